@@ -1,0 +1,114 @@
+"""HTTP calls to the API: refusals become exceptions, and outages are waited out."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import aiohttp
+import msgspec
+from tenacity import (
+    AsyncRetrying,
+    retry_if_exception_type,
+    stop_after_delay,
+    wait_random_exponential,
+)
+from yarl import URL
+
+from workyard.contracts import limits
+from workyard.contracts.addresses import API
+from workyard.contracts.documents import encode
+from workyard.contracts.errors import (
+    InvalidError,
+    Problem,
+    TooLargeError,
+    UnavailableError,
+    WorkyardError,
+    error_from,
+)
+
+FOREVER = math.inf
+_REPLY_SECONDS = 60
+_RETRY_LATER = frozenset({408, 429, 502, 503, 504})
+
+
+class Transport:
+    """Every call must be safe to repeat: a lost reply is answered by sending it again."""
+
+    def __init__(self, url: str, key: str, *, patience: float, prefix: str = API) -> None:
+        if not url.startswith(("http://", "https://")):
+            raise InvalidError(
+                "invalid_url", f"The URL {url!r} must start with http:// or https://."
+            )
+        self.url = url.rstrip("/")
+        self.key = key
+        self._base = str(URL(self.url)) + prefix
+        self._patience = patience
+        self._session: aiohttp.ClientSession | None = None
+
+    async def call(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        params: Mapping[str, str | int | None] | None = None,
+        wait: float = 0,
+        patience: float | None = None,
+    ) -> bytes:
+        """Return the reply's body. `wait` is how long the server may hold the call open."""
+        data = None if body is None else encode(body)
+        if data and len(data) > limits.MESSAGE_BYTES:
+            detail = f"The request takes {len(data):,} bytes and the limit is 16 MiB."
+            raise TooLargeError("request_too_large", detail)
+        url = URL(self._base + path, encoded=True)
+        if params:
+            url = url.with_query({name: v for name, v in params.items() if v is not None})
+        patience = self._patience if patience is None else patience
+        try:
+            return await self._send(method, url, data, wait)
+        except UnavailableError:
+            if not patience:
+                raise
+        # Set up only after a failure: it costs as much as a small call does.
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(UnavailableError),
+            wait=wait_random_exponential(multiplier=0.1, max=2),
+            stop=stop_after_delay(patience),
+            reraise=True,
+        )
+        return await retrying(self._send, method, url, data, wait)
+
+    async def _send(self, method: str, url: URL, data: bytes | None, wait: float) -> bytes:
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
+            )
+        try:
+            async with self._session.request(
+                method,
+                url,
+                data=data,
+                headers={"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"},
+                timeout=aiohttp.ClientTimeout(total=wait + _REPLY_SECONDS, sock_connect=10),
+                allow_redirects=False,
+            ) as response:
+                reply = await response.read()
+        except (aiohttp.ClientError, TimeoutError) as error:
+            cause = str(error) or "no reply in time"
+            raise UnavailableError(
+                "unreachable", f"Cannot reach Workyard at {self.url}: {cause}"
+            ) from None
+        if response.status < 300:
+            return reply
+        try:
+            problem = msgspec.json.decode(reply, type=Problem)
+        except msgspec.DecodeError:
+            kind = UnavailableError if response.status in _RETRY_LATER else WorkyardError
+            detail = f"{self.url} answered {response.status}, and not as Workyard does."
+            raise kind("unexpected_reply", detail) from None
+        raise error_from(problem)
+
+    async def close(self) -> None:
+        if self._session is not None:
+            await self._session.close()
+            self._session = None

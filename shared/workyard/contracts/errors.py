@@ -1,0 +1,79 @@
+"""Refusals. Services raise them, HTTP carries them as problem documents, the client raises them."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import ClassVar
+
+from msgspec import Struct
+
+
+class Problem(Struct):
+    """An RFC 9457 problem document."""
+
+    status: int
+    code: str
+    detail: str
+    title: str = ""
+    type: str = "about:blank"
+
+
+class WorkyardError(Exception):
+    """A stable `code`, and a `detail` that says what to do."""
+
+    status: ClassVar[int] = 500
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(code, detail)
+        self.code = code
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class UnauthorizedError(WorkyardError):
+    status = 401
+
+
+class ForbiddenError(WorkyardError):
+    status = 403
+
+
+class NotFoundError(WorkyardError):
+    status = 404
+
+
+class ConflictError(WorkyardError):
+    status = 409
+
+
+class TooLargeError(WorkyardError):
+    status = 413
+
+
+class InvalidError(WorkyardError):
+    status = 422
+
+
+class UnavailableError(WorkyardError):
+    """Workyard or something that it needs is down. The same request may work later."""
+
+    status = 503
+
+
+_BY_STATUS = frozendict({kind.status: kind for kind in WorkyardError.__subclasses__()})
+
+
+def error_from(problem: Problem) -> WorkyardError:
+    return _BY_STATUS.get(problem.status, WorkyardError)(problem.code, problem.detail)
+
+
+def not_found(kind: str, name: str | int, hint: str = "") -> NotFoundError:
+    code = f"{kind.replace(' ', '_')}_not_found"
+    return NotFoundError(code, f"There is no {kind} {name!r}.{hint}")
+
+
+def did_you_mean(typed: str, known: Iterable[str]) -> str:
+    """A sentence to append to a refusal, or nothing if no known name is close."""
+    matches = get_close_matches(typed, list(known), n=1)
+    return f" Did you mean {matches[0]!r}?" if matches else ""

@@ -1,0 +1,158 @@
+"""Items, claims and results. These are msgspec structs: pydantic would halve the rate."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Raw, Struct
+
+from workyard.contracts import limits
+from workyard.contracts.documents import EMPTY_OBJECT, NULL
+
+type Status = Literal[
+    "new", "in_progress", "successful", "failed", "abandoned", "retried", "deleted"
+]
+type ReviewStatus = Literal["none", "in_review", "verified", "retried"]
+type Priority = Literal["high", "normal", "low"]
+type ErrorType = Literal["business", "application"]
+type OnError = Literal["reject_all", "stop", "skip"]
+
+PRIORITIES: tuple[Priority, ...] = ("high", "normal", "low")
+
+Id = Annotated[int, Meta(ge=1, le=2**63 - 1)]
+Label = Annotated[str, Meta(min_length=1, max_length=limits.KEY_CHARACTERS, pattern=r"^[^\x00]*$")]
+Time = Annotated[datetime, Meta(tz=True)]
+
+
+class Body(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+    """A request, or part of one."""
+
+
+class NewItem(Body):
+    payload: Raw = EMPTY_OBJECT
+    reference: Label | None = None
+    priority: Priority = "normal"
+    defer_until: Time | None = None
+    deadline: Time | None = None
+    key: Label | None = None
+    start: bool = False
+    request_id: Label | None = None
+
+
+class Batch[Row](Body):
+    items: list[Row]
+    on_error: OnError = "reject_all"
+    request_id: Label | None = None
+
+
+class RowError(Struct):
+    index: int
+    code: str
+    detail: str
+
+
+class BatchReply(Struct):
+    """`ids` has one entry per row: null where the row was not added."""
+
+    ids: list[int | None]
+    errors: list[RowError]
+
+
+class Failure(Body):
+    type: ErrorType
+    reason: str = ""
+    details: str | None = None
+
+
+class Item(Struct, gc=False):
+    id: int
+    queue: str
+    folder: str
+    status: Status
+    payload: Raw
+    key: str | None
+    reference: str | None
+    priority: Priority
+    defer_until: datetime | None
+    deadline: datetime | None
+    created_at: datetime
+    retry_of: int | None
+    retry_number: int
+    claim: str | None = None
+    started_at: datetime | None = None
+    worker: str | None = None
+    job_id: int | None = None
+    ended_at: datetime | None = None
+    progress: str | None = None
+    output: Raw = NULL
+    error: Failure | None = None
+    review_status: ReviewStatus = "none"
+    reviewer: str | None = None
+
+
+class ItemPage(Struct):
+    items: list[Item]
+    next: str | None
+
+
+class Result(Body):
+    status: Literal["successful", "failed"]
+    claim: Label | None = None
+    output: Raw = NULL
+    error: Failure | None = None
+
+
+class Postponement(Body):
+    claim: Label | None = None
+    defer_until: Time | None = None
+    deadline: Time | None = None
+
+
+class Report(Body):
+    """A result or a postponement, as one of many in a claim."""
+
+    id: Id
+    status: Literal["successful", "failed", "postponed"]
+    claim: Label | None = None
+    output: Raw = NULL
+    error: Failure | None = None
+    defer_until: Time | None = None
+    deadline: Time | None = None
+
+
+class ReferencePrefix(Body):
+    prefix: Label
+
+
+class Claim(Body):
+    limit: Annotated[int, Meta(ge=0, le=limits.PAGE_ITEMS)] = 1
+    wait: float | str = 0
+    lease: float | str | None = None
+    request_id: Label | None = None
+    reference: Label | ReferencePrefix | None = None
+    results: Annotated[list[Report], Meta(max_length=limits.PAGE_ITEMS)] = []
+
+
+class ItemError(Struct):
+    id: int
+    code: str
+    detail: str
+
+
+class ClaimReply(Struct):
+    items: list[Item]
+    errors: list[ItemError]
+    next_ready_at: datetime | None = None
+
+
+class Progress(Body):
+    progress: str
+    claim: Label | None = None
+
+
+class Renewal(Body):
+    claims: Annotated[list[Label], Meta(max_length=limits.BATCH_ITEMS)]
+
+
+class RenewalReply(Struct):
+    lost: list[str]
+    """The claims that no longer hold their item."""

@@ -1,0 +1,144 @@
+"""Processes, machines, accounts and jobs."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from workyard.contracts import limits
+from workyard.contracts.models import (
+    Arguments,
+    Defined,
+    FolderName,
+    InFolder,
+    ListQuery,
+    Model,
+    Name,
+    NameFilter,
+    Output,
+    Period,
+    RequestId,
+    Text,
+)
+
+JobState = Literal[
+    "pending", "running", "stopping", "terminating", "successful", "faulted", "stopped"
+]
+FinalState = Literal["successful", "faulted", "stopped"]
+Strategy = Literal["per_process", "per_trigger", "no_limit"]
+
+JobPriority = Annotated[int, Field(ge=1, le=100)]
+JobCount = Annotated[int, Field(ge=1, le=limits.JOBS_PER_LAUNCH)]
+Runtime = Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,40}$")]
+VariableName = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
+Folders = Annotated[list[FolderName] | None, Field(description="Left out: every folder")]
+
+DEFAULT_RUNTIME = "unattended"
+
+
+class FromHost(Model):
+    """A value that the runner takes from its own environment, so that Workyard never holds it."""
+
+    from_host: VariableName
+
+
+class ProcessSpec(Model):
+    description: Text = ""
+    command: list[Text] = Field(min_length=1)
+    cwd: Text | None = None
+    env: dict[VariableName, Text | FromHost] = {}
+    runtime: Runtime = DEFAULT_RUNTIME
+    priority: JobPriority = 45
+    arguments: Arguments
+
+
+class Process(ProcessSpec, InFolder):
+    pass
+
+
+class AccountSpec(Model):
+    os_user: Text | None = None
+    folders: Folders = None
+
+
+class Account(AccountSpec, Defined):
+    pass
+
+
+class MachineSpec(Model):
+    slots: dict[Runtime, Annotated[int, Field(ge=0, le=1000)]] = {DEFAULT_RUNTIME: 1}
+    accounts: list[Name] = []
+    folders: Folders = None
+    lost_after: Annotated[Period, Field(ge=1)] = 300.0
+
+
+class Machine(MachineSpec, Defined):
+    pass
+
+
+class Pair(Model):
+    account: Name | None = None
+    machine: Name | None = None
+
+
+class Target(Pair):
+    pairs: list[Pair] = Field([], max_length=limits.JOBS_PER_LAUNCH)
+
+    @model_validator(mode="after")
+    def _one_way_only(self) -> Self:
+        if self.pairs and (self.account or self.machine):
+            raise ValueError("give either pairs, or an account and a machine")
+        return self
+
+
+class JobOptions(Model):
+    """What a direct start and both kinds of trigger can say about their jobs."""
+
+    arguments: Arguments
+    target: Target = Field(default_factory=Target)
+    priority: JobPriority | None = Field(None, description="Left out: the process's")
+
+
+class JobStart(JobOptions):
+    count: JobCount = 1
+    request_id: RequestId | None = None
+
+
+class Job(Model):
+    id: int
+    folder: str
+    process: str
+    state: JobState
+    reason: str | None
+    priority: int
+    trigger: str | None
+    scheduled_at: datetime | None
+    machine: str | None
+    account: str | None
+    host: str | None
+    created_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None
+    exit_code: int | None
+    arguments: Arguments
+    output: Output
+
+
+class JobQuery(ListQuery):
+    process: NameFilter = None
+    trigger: NameFilter = None
+    state: JobState | None = None
+
+
+class JobLog(Model):
+    text: str
+    next: int = Field(description="Pass it as `offset` to read what follows")
+    complete: bool = Field(description="The job has ended, so nothing follows")
+
+
+class Host(Model):
+    id: int
+    name: str
+    account: str | None
+    seen_at: datetime
+    running: int
