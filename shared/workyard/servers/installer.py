@@ -6,6 +6,7 @@ Progress goes to stderr. On failure the reason goes to stdout.
 import asyncio
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from filelock import FileLock
 lazy import rattler
 
 COMPLETE = ".complete"
+
+# rattler waits for ever on a silent network, so SIGALRM ends an install that has stalled.
+STALL_SECONDS = 90
 
 
 async def install(spec: str, prefix: Path) -> None:
@@ -23,6 +27,7 @@ async def install(spec: str, prefix: Path) -> None:
         # Programs have their prefix written into them, so they cannot be built aside and moved.
         shutil.rmtree(prefix, ignore_errors=True)
         report(f"Looking up {spec} on conda-forge")
+        signal.alarm(STALL_SECONDS)
         records = await rattler.solve(
             ["conda-forge"],
             [spec],
@@ -58,6 +63,7 @@ class Progress:
         return cache_entry
 
     def on_download_progress(self, download_idx: int, progress: int, total: int | None) -> None:
+        signal.alarm(STALL_SECONDS)
         self._received[download_idx] = progress
         received = sum(self._received.values())
         quarter = 4 * received // self._total_bytes

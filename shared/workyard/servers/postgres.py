@@ -10,6 +10,7 @@ from signal import Signals
 from typing import Any, override
 
 from workyard.servers import unprivileged
+from workyard.servers.folder import sync_folder
 from workyard.servers.ports import LOOPBACK
 from workyard.servers.programs import Product
 from workyard.servers.server import USER, Command, Server
@@ -121,6 +122,7 @@ class Postgres(Server):
         with (draft / "postgresql.conf").open("a") as settings:
             settings.write(_TUNING)
         draft.rename(cluster)
+        sync_folder(self._folder.path)
 
     def _run_to_end(self, command: Command, **options: Any) -> None:
         process = self._spawn(command, **options)

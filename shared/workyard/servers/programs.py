@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -44,7 +45,9 @@ def choose_programs(
         raise ServerError(
             f"{data_dir} holds the data of {state.server}. Give {product.name} its own folder."
         )
-    why_not_conda = f"Workyard installs only version {product.version}"
+    why_not_conda = (
+        f"the version that Workyard installs, {product.version}, does not match the data"
+    )
     if not state or state.version == product.version:
         try:
             prefix = _install(product, cache, cancel)
@@ -101,6 +104,8 @@ def _install(product: Product, cache: Path, cancel: Event) -> Path:
                     reason, _ = process.communicate(timeout=POLL_SECONDS)
                     if process.returncode == 0:
                         return prefix
+                    if process.returncode == -signal.SIGALRM:
+                        reason = f"no progress for {installer.STALL_SECONDS} seconds"
                     raise ServerError(" ".join(reason.split()) or f"exit {process.returncode}")
         finally:
             process.kill()

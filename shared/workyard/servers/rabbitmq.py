@@ -13,12 +13,13 @@ from signal import Signals
 from typing import override
 
 from workyard.servers.errors import ServerError
-from workyard.servers.folder import write_private
+from workyard.servers.folder import sync_folder, write_private
 from workyard.servers.ports import LOOPBACK, is_listening
 from workyard.servers.programs import Product
 from workyard.servers.server import USER, Server
 
 _CTL_SECONDS = 120
+_NODE_FOLDER = "node"
 
 # For every Erlang VM: the server, rabbitmqctl, and the helpers that the server starts.
 _ERLANG_FLAGS = (
@@ -108,7 +109,7 @@ class RabbitMQ(Server):
             "RABBITMQ_ADVANCED_CONFIG_FILE": str(folder / "advanced.config"),
             "RABBITMQ_ENABLED_PLUGINS_FILE": str(folder / "enabled_plugins"),
             "RABBITMQ_PLUGINS_DIR": str(self._home / "plugins"),
-            "RABBITMQ_MNESIA_BASE": str(folder / "node"),
+            "RABBITMQ_MNESIA_BASE": str(folder / _NODE_FOLDER),
             "RABBITMQ_LOG_BASE": str(folder),
         }
 
@@ -123,6 +124,12 @@ class RabbitMQ(Server):
             "password": state.password,
         }
         write_private(folder / "advanced.config", _CONFIG % values)
+
+        # A first start that is cut short can leave the user without permissions for good.
+        unfinished = folder / "unfinished-node"
+        if unfinished.exists() or not (folder / _NODE_FOLDER).exists():
+            unfinished.touch(mode=0o600)
+            shutil.rmtree(folder / _NODE_FOLDER, ignore_errors=True)
 
         # Left to Erlang, epmd would detach and outlive the server. It takes no argument
         # that could carry the tag, so the tag goes in the name it is called by.
@@ -143,6 +150,9 @@ class RabbitMQ(Server):
             ]
         )
         self._wait_for_log(server, "Server startup complete")
+        unfinished.unlink(missing_ok=True)
+        # If a power cut brought the marker back, the next start would discard real messages.
+        sync_folder(folder)
 
     def _erlang(self, program: str) -> str:
         # conda-forge's Erlang is beside its RabbitMQ. A host's is on the PATH.

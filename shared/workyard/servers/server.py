@@ -115,7 +115,7 @@ class Server(ABC):
         self._folder.begin_log()
 
     def _spawn(self, command: Command, **options: Any) -> subprocess.Popen[bytes]:
-        options = {"stdin": subprocess.DEVNULL, "cwd": self._folder.path} | options
+        options = {"stdin": subprocess.DEVNULL, "cwd": self._folder.path, **options}
         with self._folder.log.open("ab") as log:
             process = subprocess.Popen(
                 command,
