@@ -1,0 +1,1 @@
+"""The runner: takes jobs from job-allocator and runs them."""

@@ -1,0 +1,120 @@
+"""A small process between the runner and each job, so that no job outlives its runner.
+
+Its stdin brings one line of JSON (`Launch`), then `STOP` or `KILL`. The end of stdin means that
+the runner is gone. Its stderr is the job's log, and on stdout it leaves one `Report`.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn, TypedDict
+
+import psutil
+
+from workyard.runner.local import host_os
+
+STOP = b"stop\n"
+KILL = b"kill\n"
+
+_SWEEP_SECONDS = 5  # A process that is stuck in the kernel, or is another user's, may never go.
+_SWEEP_PAUSE_SECONDS = 0.005
+
+
+class Launch(TypedDict):
+    command: list[str]
+    cwd: str | None
+    env: dict[str, str]
+    user: host_os.OtherUser | None
+    folder: str
+    stop_file: str
+
+
+class Report(TypedDict, total=False):
+    exit_code: int
+    failure: str
+
+
+class _StartError(Exception):
+    pass
+
+
+def main() -> NoReturn:
+    host_os.become_supervisor()
+    launch: Launch = json.loads(sys.stdin.buffer.readline())
+    runner_gone = threading.Event()
+    try:
+        report = Report(exit_code=_supervise(launch, runner_gone))
+    except _StartError as error:
+        report = Report(failure=str(error))
+    try:
+        print(json.dumps(report), flush=True)
+    except OSError:
+        runner_gone.set()
+    if runner_gone.is_set():
+        shutil.rmtree(launch["folder"], ignore_errors=True)
+    os._exit(0)  # An orderly exit would trip over the thread that is still reading stdin.
+
+
+def _supervise(launch: Launch, runner_gone: threading.Event) -> int:
+    job = _start(launch)
+    try:
+        with suppress(psutil.NoSuchProcess):
+            # Unlike Popen, psutil signals a process without reaping it behind `wait_for`'s back.
+            arguments = (psutil.Process(job.pid), Path(launch["stop_file"]), runner_gone)
+            threading.Thread(target=_obey, args=arguments, name="orders", daemon=True).start()
+        return host_os.wait_for(job)
+    finally:
+        _sweep()
+
+
+def _start(launch: Launch) -> subprocess.Popen[bytes]:
+    program = launch["command"][0]
+    user = host_os.OtherUser(*launch["user"]) if launch["user"] else None
+    if cwd := launch["cwd"]:
+        try:
+            os.chdir(cwd)
+        except OSError as error:
+            reason = f"The working directory {cwd!r} cannot be used: {error.strerror}."
+            raise _StartError(reason) from None
+    try:
+        return subprocess.Popen(
+            launch["command"],
+            env=launch["env"],
+            stdin=subprocess.DEVNULL,
+            stdout=sys.stderr,
+            stderr=sys.stderr,
+            **host_os.start_options(program, launch["env"], user),
+        )
+    except FileNotFoundError:
+        raise _StartError(f"The program {program!r} was not found on the runner's host.") from None
+    except OSError as error:
+        raise _StartError(f"The program {program!r} cannot be run: {error.strerror}.") from None
+
+
+def _obey(job: psutil.Process, stop_file: Path, runner_gone: threading.Event) -> None:
+    while (order := sys.stdin.buffer.readline()) == STOP:
+        with suppress(OSError):
+            stop_file.touch(exist_ok=False)  # Exclusive, so that it follows no link.
+        with suppress(psutil.Error):
+            host_os.ask_to_stop(job)
+    if order != KILL:
+        runner_gone.set()
+    host_os.kill_job_processes(os.getpid())
+
+
+def _sweep() -> None:
+    """Kill until nothing is left: a process can fork between being listed and being killed."""
+    deadline = time.monotonic() + _SWEEP_SECONDS
+    while host_os.kill_job_processes(os.getpid()) and time.monotonic() < deadline:
+        time.sleep(_SWEEP_PAUSE_SECONDS)
+        host_os.reap_orphans()
+
+
+if __name__ == "__main__":
+    main()

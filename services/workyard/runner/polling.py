@@ -1,0 +1,136 @@
+"""The poll loop: takes orders, holds jobs, and leaves when it is told to."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+
+import structlog
+
+from workyard.contracts.errors import WorkyardError
+from workyard.contracts.runners import Assignment, HeldJob
+from workyard.runner.allocator import Allocator
+from workyard.runner.execution import Controls, Execute, Outcome
+from workyard.runner.job import Job
+from workyard.runner.job_log import JobLog
+
+log = structlog.get_logger()
+
+_POLL_SECONDS = 20
+_SHORTEST_IDLE_POLL_SECONDS = 0.1
+_FAREWELL_SECONDS = 3
+_REMEMBERED_JOBS = 10_000
+_KILLED_WITH_RUNNER = "It was killed because its runner was shut down."
+
+
+class Runner:
+    def __init__(
+        self,
+        allocator: Allocator,
+        execute: Execute,
+        *,
+        draining: asyncio.Event,
+        killing: asyncio.Event,
+    ) -> None:
+        self._allocator = allocator
+        self._execute = execute
+        self._draining = draining
+        self._killing = killing
+        self._tasks = asyncio.TaskGroup()
+        self._held: dict[int, Job] = {}
+        self._released: deque[int] = deque(maxlen=_REMEMBERED_JOBS)
+        self._idle = asyncio.Event()
+
+    async def run(self) -> None:
+        """However this ends, the task group has ended every job first."""
+        try:
+            async with self._tasks:
+                await _until(self._killing, self._serve)
+                if self._killing.is_set():
+                    await self._kill_jobs()
+                self._tasks.cancel()
+        except* WorkyardError as refusals:
+            raise _first(refusals) from None
+
+    async def _serve(self) -> None:
+        await _until(self._draining, self._keep_polling)
+        log.info("runner.draining", jobs=len(self._held))
+        await self._drain()
+
+    async def _kill_jobs(self) -> None:
+        log.info("runner.killing", jobs=len(self._held))
+        for job in self._held.values():
+            job.kill(_KILLED_WITH_RUNNER)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._drain(), _FAREWELL_SECONDS)
+
+    async def _drain(self) -> None:
+        while True:
+            if self._held:
+                await _until(self._idle, self._keep_polling)
+            # A poll that was cut short may have been given a job. This one is offered it again.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._poll(wait=0), _FAREWELL_SECONDS)
+            if not self._held:
+                return
+
+    async def _keep_polling(self) -> None:
+        clock = asyncio.get_running_loop().time
+        while True:
+            earliest_repeat = clock() + _SHORTEST_IDLE_POLL_SECONDS
+            if not await self._poll(wait=_POLL_SECONDS):
+                # A server that is shutting down answers at once, and must not be spun on.
+                await asyncio.sleep(earliest_repeat - clock())
+
+    async def _poll(self, *, wait: float) -> bool:
+        """Poll once and obey. Return whether a job came."""
+        leaving = self._draining.is_set() or self._killing.is_set()
+        orders = await self._allocator.poll(self._list_held, draining=leaving, wait=wait)
+        new = [assignment for assignment in orders.start if assignment.id not in self._held]
+        for assignment in new:
+            self._take(assignment)
+        for job_id in self._held.keys() & orders.stop:
+            self._held[job_id].stop()
+        for job_id in self._held.keys() & orders.kill:
+            self._held[job_id].kill()
+        return bool(new)
+
+    def _list_held(self) -> list[HeldJob]:
+        return [job.as_held() for job in self._held.values()]
+
+    def _take(self, assignment: Assignment) -> None:
+        execute = _refuse_second_start if assignment.id in self._released else self._execute
+        job = self._held[assignment.id] = Job(assignment, self._allocator, execute)
+        self._idle.clear()
+        if self._killing.is_set():
+            job.kill(_KILLED_WITH_RUNNER)
+        self._tasks.create_task(self._hold(assignment.id), name=f"job-{assignment.id}")
+
+    async def _hold(self, job_id: int) -> None:
+        await self._held[job_id].run()
+        del self._held[job_id]
+        self._released.append(job_id)
+        if not self._held:
+            self._idle.set()
+
+
+async def _refuse_second_start(assignment: Assignment, _: Controls, __: JobLog) -> Outcome:
+    return Outcome(
+        "faulted", f"This runner already ran job {assignment.id}, and never repeats one."
+    )
+
+
+async def _until(event: asyncio.Event, work: Callable[[], Coroutine[None, None, None]]) -> None:
+    """Do `work`, but cut it short when `event` is set."""
+    if event.is_set():
+        return
+    async with asyncio.TaskGroup() as race:
+        race.create_task(event.wait(), name=f"interrupt{work.__name__}").add_done_callback(
+            lambda _: race.cancel()
+        )
+        await work()
+        race.cancel()
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -1,0 +1,33 @@
+"""The runner's entry point."""
+
+import asyncio
+from functools import partial
+
+from workyard.client.transport import Transport
+from workyard.runner.allocator import Allocator
+from workyard.runner.local.execute import run_locally
+from workyard.runner.polling import Runner
+
+
+async def run(
+    *,
+    url: str,
+    key: str,
+    machine: str,
+    host: str,
+    account: str | None,
+    draining: asyncio.Event,
+    killing: asyncio.Event,
+) -> None:
+    """Run the machine's jobs on this host.
+
+    `draining` lets the running jobs finish and `killing` does not; after either, this returns.
+    A refusal that waiting cannot heal is raised, once the jobs are ended.
+    """
+    transport = Transport(url, key, patience=0)
+    try:
+        allocator = Allocator(transport, machine=machine, host=host, account=account)
+        execute = partial(run_locally, url=transport.url, runner_key=key)
+        await Runner(allocator, execute, draining=draining, killing=killing).run()
+    finally:
+        await transport.close()
