@@ -48,12 +48,16 @@ def _find_tagged(program: str, tag: str) -> Iterator[psutil.Process]:
 
 
 def _signal_and_wait(
-    targets: set[psutil.Process], signal: Signals, family: set[psutil.Process], seconds: float
+    targets: set[psutil.Process], signal: Signals, family: set[psutil.Process], seconds: int
 ) -> bool:
-    for process in targets:
-        with suppress(psutil.NoSuchProcess):
-            process.send_signal(signal)
-    return wait_for(lambda: all(map(_has_ended, family)), seconds)
+    # Once a second, because an Erlang VM that is still booting drops the signal.
+    for _ in range(seconds):
+        for process in targets:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(signal)
+        if wait_for(lambda: all(map(_has_ended, family)), 1):
+            return True
+    return False
 
 
 def _has_ended(process: psutil.Process) -> bool:
