@@ -19,7 +19,7 @@ lint: .venv/.tools ## Check style, types and the boundaries between services
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 format: .venv/.tools ## Fix what the linter can fix
 	$(BIN)/ruff check --fix-only

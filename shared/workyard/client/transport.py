@@ -27,14 +27,15 @@ from workyard.contracts.errors import (
 )
 
 FOREVER = math.inf
-_REPLY_SECONDS = 60
 _RETRY_LATER = frozenset({408, 429, 502, 503, 504})
 
 
 class Transport:
     """Every call must be safe to repeat: a lost reply is answered by sending it again."""
 
-    def __init__(self, url: str, key: str, *, patience: float, prefix: str = API) -> None:
+    def __init__(
+        self, url: str, key: str, *, patience: float, reply_seconds: float = 60, prefix: str = API
+    ) -> None:
         if not url.startswith(("http://", "https://")):
             raise InvalidError(
                 "invalid_url", f"The URL {url!r} must start with http:// or https://."
@@ -43,6 +44,7 @@ class Transport:
         self.key = key
         self._base = str(URL(self.url)) + prefix
         self._patience = patience
+        self._reply_seconds = reply_seconds
         self._session: aiohttp.ClientSession | None = None
 
     async def call(
@@ -89,7 +91,7 @@ class Transport:
                 url,
                 data=data,
                 headers={"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"},
-                timeout=aiohttp.ClientTimeout(total=wait + _REPLY_SECONDS, sock_connect=10),
+                timeout=aiohttp.ClientTimeout(total=wait + self._reply_seconds, sock_connect=10),
                 allow_redirects=False,
             ) as response:
                 reply = await response.read()

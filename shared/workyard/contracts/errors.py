@@ -7,14 +7,21 @@ from typing import ClassVar
 from msgspec import Struct
 
 
-class Problem(Struct):
+class RowError(Struct):
+    index: int
+    code: str
+    detail: str
+
+
+class Problem(Struct, omit_defaults=True):
     """An RFC 9457 problem document."""
 
     status: int
     code: str
     detail: str
     title: str = ""
-    type: str = "about:blank"
+    errors: list[RowError] = []
+    """The rows for which a whole batch was refused."""
 
 
 class WorkyardError(Exception):
@@ -22,8 +29,9 @@ class WorkyardError(Exception):
 
     status: ClassVar[int] = 500
 
-    def __init__(self, code: str, detail: str) -> None:
+    def __init__(self, code: str, detail: str, errors: Iterable[RowError] = ()) -> None:
         super().__init__(code, detail)
+        self.errors = list(errors)
         self.code = code
         self.detail = detail
 
@@ -65,7 +73,8 @@ _BY_STATUS = frozendict({kind.status: kind for kind in WorkyardError.__subclasse
 
 
 def error_from(problem: Problem) -> WorkyardError:
-    return _BY_STATUS.get(problem.status, WorkyardError)(problem.code, problem.detail)
+    kind = _BY_STATUS.get(problem.status, WorkyardError)
+    return kind(problem.code, problem.detail, problem.errors)
 
 
 def not_found(kind: str, name: str | int, hint: str = "") -> NotFoundError:

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from msgspec import Raw, Struct
 
+from workyard.contracts.activity import Severity
 from workyard.contracts.documents import NULL
 from workyard.contracts.items import ErrorType, Status
 from workyard.contracts.jobs import FinalState, Strategy
@@ -24,6 +25,21 @@ class Envelope(Struct, gc=False):
     """The name of the queue or process."""
     traceparent: str
     data: Raw
+
+
+class CloudEvent[Data](Struct):
+    """An event as subscribers get it: CloudEvents 1.0 in JSON."""
+
+    specversion: Literal["1.0"]
+    id: UUID
+    source: str
+    type: str
+    time: datetime
+    subject: str
+    """`FOLDER/NAME`, or the name alone for something that belongs to the whole tenant."""
+    datacontenttype: Literal["application/json"]
+    traceparent: str
+    data: Data
 
 
 class ItemRef(Struct, gc=False):
@@ -74,9 +90,9 @@ class TriggerFired(Struct, kw_only=True):
     at_most: int | None = None
     """Create no more than this many, even if `count` is not reached."""
     expires_at: datetime | None = None
-    """A fire that arrives later starts nothing."""
+    """A fire that arrives later starts nothing, and is settled as `misfired`."""
     options: Raw = NULL
-    """The jobs' arguments, target and priority. Subscribers do not get it."""
+    """The trigger's `JobOptions`. Subscribers do not get it."""
 
 
 class FireSettled(Struct):
@@ -85,6 +101,17 @@ class FireSettled(Struct):
     outcome: Outcome
     jobs: int
     reason: str | None
+
+
+class WorkingTimeEnded(Struct):
+    """The trigger's unfinished jobs that were created before `at` are to be asked to stop."""
+
+    trigger_id: int
+    at: datetime
+
+
+class CalendarChanged(Struct):
+    calendar: str
 
 
 class JobCreated(Struct):
@@ -103,7 +130,62 @@ class JobStarted(JobCreated):
 class JobFinished(JobCreated):
     state: FinalState
     reason: str | None
+    started: bool
+    """False for a job that was stopped while it was pending."""
 
 
-class TenantChanged(Struct):
-    tenant: str
+class TroubleSeen(Struct):
+    """It raises an alert, or adds to the count of the subject's open one."""
+
+    code: str
+    severity: Severity
+    message: str
+    count: int = 1
+
+
+class TroubleCleared(Struct):
+    code: str
+
+
+class AlertRaised(Struct):
+    alert_id: int
+    code: str
+    severity: Severity
+    message: str
+
+
+class AlertResolved(Struct):
+    alert_id: int
+    code: str
+
+
+class Audited(Struct):
+    user: str
+    kind: str
+    action: str
+    before: Raw
+    after: Raw
+
+
+PUBLIC = (
+    ItemAdded,
+    ItemStarted,
+    ItemFinished,
+    TriggerFired,
+    FireSettled,
+    JobCreated,
+    JobStarted,
+    JobFinished,
+    AlertRaised,
+    AlertResolved,
+)
+
+LISTENERS = frozendict(
+    {
+        "item-state": (JobFinished,),
+        "trigger-scheduler": (FireSettled, JobFinished),
+        "queue-monitor": (ItemAdded, ItemsReady, FireSettled, JobFinished, CalendarChanged),
+        "job-allocator": (TriggerFired, WorkingTimeEnded),
+        "activity": (TroubleSeen, TroubleCleared, Audited),
+    }
+)

@@ -7,6 +7,7 @@ from msgspec import Meta, Raw, Struct
 
 from workyard.contracts import limits
 from workyard.contracts.documents import EMPTY_OBJECT, NULL
+from workyard.contracts.errors import RowError
 
 type Status = Literal[
     "new", "in_progress", "successful", "failed", "abandoned", "retried", "deleted"
@@ -44,16 +45,9 @@ class Batch[Row](Body):
     request_id: Label | None = None
 
 
-class RowError(Struct):
-    index: int
-    code: str
-    detail: str
-
-
 class BatchReply(Struct):
-    """`ids` has one entry per row: null where the row was not added."""
-
-    ids: list[int | None]
+    ids: list[int]
+    """The accepted rows' items, in the order of the rows."""
     errors: list[RowError]
 
 

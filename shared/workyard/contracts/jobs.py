@@ -97,6 +97,10 @@ class JobOptions(Model):
     arguments: Arguments
     target: Target = Field(default_factory=Target)
     priority: JobPriority | None = Field(None, description="Left out: the process's")
+    stop_after: Period | None = Field(None, description="Counted from the job's creation")
+    kill_after: Period | None = Field(None, description="Counted from the stop")
+    alert_pending_after: Period | None = None
+    alert_running_after: Period | None = None
 
 
 class JobStart(JobOptions):

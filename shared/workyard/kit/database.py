@@ -1,0 +1,109 @@
+"""Connections to one service's schema."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Any
+
+import asyncpg
+from asyncpg import Record
+from msgspec import Raw
+
+type Connection = asyncpg.Connection[Record] | asyncpg.pool.PoolConnectionProxy[Record]
+
+CONNECT_SECONDS = 10
+_QUERY_SECONDS = 60
+
+
+def schema_of(service: str) -> str:
+    return service.replace("-", "_")
+
+
+def _session(service: str, settings: Mapping[str, str]) -> dict[str, str]:
+    return {
+        "application_name": f"workyard {service}",
+        "search_path": schema_of(service),
+        "timezone": "UTC",
+        "jit": "off",
+        # A frozen replica must not hold its locks for ever.
+        "idle_in_transaction_session_timeout": "30s",
+        **settings,
+    }
+
+
+async def connect(url: str, service: str, **settings: str) -> asyncpg.Connection[Record]:
+    """A connection outside the pool."""
+    session = _session(service, settings)
+    return await asyncpg.connect(url, timeout=CONNECT_SECONDS, server_settings=session)
+
+
+async def _keep_json_unparsed(connection: Connection) -> None:
+    await connection.set_type_codec(
+        "json", schema="pg_catalog", encoder=bytes, decoder=Raw, format="binary"
+    )
+
+
+async def _nothing_to_reset(_connection: Connection) -> None:
+    """Sessions hold no state of their own, so a release needs no round trip."""
+
+
+class Database:
+    """A pool that connects on demand and never waits without a limit."""
+
+    def __init__(self, url: str, service: str, size: int, settings: Mapping[str, str]) -> None:
+        self._pool = asyncpg.create_pool(
+            url,
+            min_size=0,
+            max_size=size,
+            timeout=CONNECT_SECONDS,
+            command_timeout=_QUERY_SECONDS,
+            max_queries=10**12,
+            max_cacheable_statement_size=0,
+            server_settings=_session(service, settings),
+            init=_keep_json_unparsed,
+            reset=_nothing_to_reset,
+        )
+
+    async def open(self) -> None:
+        await self._pool
+
+    def close(self) -> None:
+        self._pool.terminate()
+
+    def connection(self) -> AbstractAsyncContextManager[Connection]:
+        return self._pool.acquire(timeout=CONNECT_SECONDS)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Connection]:
+        async with self.connection() as connection, connection.transaction():
+            yield connection
+
+    async def fetch(self, query: str, *arguments: Any) -> list[Record]:
+        async with self.connection() as connection:
+            return await connection.fetch(query, *arguments)
+
+    async def fetchrow(self, query: str, *arguments: Any) -> Record | None:
+        async with self.connection() as connection:
+            return await connection.fetchrow(query, *arguments)
+
+    async def fetchval(self, query: str, *arguments: Any) -> Any:
+        async with self.connection() as connection:
+            return await connection.fetchval(query, *arguments)
+
+
+type Reader = Connection | Database
+
+
+async def lock(db: Connection, *names: str) -> None:
+    """Hold these names until the transaction ends. They are sorted, so holders cannot deadlock."""
+    await db.execute(
+        """
+        SELECT pg_advisory_xact_lock(hashtextextended(current_setting('search_path') || name, 0))
+        FROM unnest($1::text[]) AS name
+        """,
+        sorted(set(names)),
+    )
+
+
+def columns(rows: list[tuple[Any, ...]], width: int) -> list[tuple[Any, ...]]:
+    """Turn rows into one array per column, for `unnest`."""
+    return list(zip(*rows, strict=True)) or [()] * width

@@ -1,0 +1,54 @@
+"""One JSON line per thing that happened; readable text on a terminal."""
+
+import logging
+import sys
+import traceback
+from typing import TextIO
+
+import structlog
+from structlog.typing import EventDict, Processor, WrappedLogger
+
+
+def _safe_traceback(_logger: WrappedLogger, _level: str, entry: EventDict) -> EventDict:
+    """Log an exception's type and frames. Its message may quote a payload, so it is left out."""
+    info = entry.pop("exc_info", None)
+    error = info[1] if isinstance(info, tuple) else sys.exception() if info is True else info
+    if isinstance(error, BaseException):
+        entry["exception"] = type(error).__name__
+        if sqlstate := getattr(error, "sqlstate", None):
+            entry["sqlstate"] = sqlstate
+        frames = traceback.extract_tb(error.__traceback__)
+        entry["traceback"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames]
+    return entry
+
+
+def configure(level: str = "info", stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    enrich: list[Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso", key="time"),
+        _safe_traceback,
+    ]
+    render: Processor = (
+        structlog.dev.ConsoleRenderer(timestamp_key="time", pad_event_to=24)
+        if stream.isatty()
+        else structlog.processors.JSONRenderer(default=str)
+    )
+    structlog.configure(
+        processors=[*enrich, render],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=structlog.WriteLoggerFactory(stream),
+        cache_logger_on_first_use=True,
+    )
+    libraries = logging.StreamHandler(stream)
+    libraries.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=[structlog.stdlib.add_logger_name, *enrich], processor=render
+        )
+    )
+    logging.basicConfig(handlers=[libraries], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
+    # These log every failed attempt of an outage that we report once.
+    for name in ("aiormq", "aio_pika"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
