@@ -1,0 +1,1 @@
+"""Alerts, audit, and the events that subscribers hear."""

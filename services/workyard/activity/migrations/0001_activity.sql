@@ -1,0 +1,58 @@
+CREATE TABLE alert (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant_id bigint NOT NULL,
+    folder_id bigint NOT NULL,  -- 0: the whole tenant
+    subject text NOT NULL,
+    code text NOT NULL,
+    severity text NOT NULL,
+    message text NOT NULL,
+    count bigint NOT NULL,
+    created_at timestamptz NOT NULL,
+    last_seen_at timestamptz NOT NULL,
+    resolved_at timestamptz,
+    resolved_by text,
+    state text GENERATED ALWAYS AS
+        (CASE WHEN resolved_at IS NULL THEN 'open' ELSE 'resolved' END) STORED
+);
+
+CREATE UNIQUE INDEX ON alert (tenant_id, folder_id, subject, code) WHERE resolved_at IS NULL;
+CREATE INDEX ON alert (tenant_id, state, id);
+CREATE INDEX ON alert (tenant_id, id);
+
+-- Trouble can be heard of after its end, and must not leave an alert open then.
+CREATE TABLE all_clear (
+    tenant_id bigint NOT NULL,
+    folder_id bigint NOT NULL,
+    subject text NOT NULL,
+    code text NOT NULL,
+    time timestamptz NOT NULL,
+    PRIMARY KEY (tenant_id, folder_id, subject, code)
+);
+
+-- A count cannot tell a repeated event from a repeated cause.
+CREATE TABLE counted_event (
+    id uuid PRIMARY KEY,
+    time timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE INDEX ON counted_event (time);
+
+CREATE TABLE audit (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    event_id uuid NOT NULL UNIQUE,
+    tenant_id bigint NOT NULL,
+    folder_id bigint NOT NULL,
+    folder text,  -- kept, because the folder may be deleted
+    time timestamptz NOT NULL,
+    "user" text NOT NULL,
+    user_key text NOT NULL,
+    action text NOT NULL,
+    kind text NOT NULL,
+    name text NOT NULL,
+    name_key text NOT NULL,
+    before json NOT NULL,
+    after json NOT NULL
+);
+
+CREATE INDEX ON audit (tenant_id, id);
+CREATE INDEX ON audit (tenant_id, name_key, id);

@@ -1,0 +1,1 @@
+"""The `workyard` command. It alone imports services, and wires them together."""

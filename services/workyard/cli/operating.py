@@ -1,0 +1,42 @@
+"""The commands that run Workyard itself."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+lazy from workyard.cli import serving
+
+app = typer.Typer()
+
+DEFAULT_PORT = 8640
+
+
+class ServiceName(StrEnum):
+    ITEM_STATE = "item-state"
+    TRIGGER_SCHEDULER = "trigger-scheduler"
+    QUEUE_MONITOR = "queue-monitor"
+    JOB_ALLOCATOR = "job-allocator"
+    GATEWAY = "gateway"
+    ALL = "all"
+
+
+@app.command()
+def serve(
+    services: Annotated[list[ServiceName], typer.Argument(help="What to run in this process.")],
+    port: Annotated[int, typer.Option(min=1, max=65535)] = DEFAULT_PORT,
+    host: Annotated[str, typer.Option(help="0.0.0.0 listens on every interface.")] = "127.0.0.1",
+) -> None:
+    """Run services against your own PostgreSQL and RabbitMQ.
+
+    Needs WORKYARD_DATABASE_URL, WORKYARD_AMQP_URL and WORKYARD_SECRET.
+    """
+    serving.serve(services, host, port)
+
+
+@app.command()
+def migrate(
+    services: Annotated[list[ServiceName] | None, typer.Argument(help="Default: all.")] = None,
+) -> None:
+    """Bring the database schemas up to date."""
+    serving.migrate(services or [ServiceName.ALL])

@@ -1,0 +1,1 @@
+"""One address for the whole API. It has no tables and no rules."""

@@ -1,0 +1,1 @@
+"""Queues, their items, and what happens to each."""

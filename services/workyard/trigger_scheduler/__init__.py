@@ -1,0 +1,1 @@
+"""Time triggers and calendars."""
