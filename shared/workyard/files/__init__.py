@@ -1,0 +1,1 @@
+"""Users' files: items and calendar dates in, items out."""

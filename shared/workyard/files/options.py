@@ -1,0 +1,35 @@
+"""What a user can say about a file that the file does not say itself."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, tzinfo
+from typing import Literal
+
+type DateOrder = Literal["dmy", "mdy"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions:
+    sheet: str | None = None
+    date_order: DateOrder | None = None
+    time_zone: tzinfo = UTC
+    """The zone of times that have no offset, and in which a calendar's days begin."""
+    encoding: str | None = None
+    separator: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemOptions(FileOptions):
+    """A column left at None is found by its usual names. An empty name turns that off."""
+
+    reference_column: str | None = None
+    key_column: str | None = None
+    priority_column: str | None = None
+    deadline_column: str | None = None
+    defer_column: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DateOptions(FileOptions):
+    date_column: str | None = None
+    horizon: date | None = None
+    """The last day on which an iCalendar event repeats; see `ical.default_horizon`."""
