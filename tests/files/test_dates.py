@@ -83,6 +83,7 @@ def test_events_give_the_days_that_they_touch(events, expected):
         ("From,To\n2027-12-24,2027-12-31\n", "--date-column"),
         ('[{"date":"2027-12-25"}]', "This is JSON"),
         (calendar("DTSTART:20270301").removesuffix("END:VCALENDAR\r\n"), "incomplete"),
+        (calendar("DTSTART;VALUE=DATE,:20270301"), "not valid iCalendar"),
         (calendar("SUMMARY:Easter"), "Event 'Easter'"),
         (calendar("DTSTART:20270231"), "20270231"),
         (calendar("DTSTART:20270302 DTEND:20270301"), "ends before it starts"),

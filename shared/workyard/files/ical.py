@@ -57,7 +57,7 @@ def event_days(text: str, options: DateOptions) -> set[date]:
 def _events(text: str) -> list[Event]:
     try:
         calendars = Calendar.from_ical(_LINE_END.sub("\n", text.strip()), multiple=True)
-    except ValueError as error:
+    except (ValueError, AttributeError) as error:  # The latter for a VALUE with a comma.
         detail = f"The file is not valid iCalendar: {error}. {_EXPORT_AGAIN}"
         raise InvalidError("invalid_icalendar", detail) from None
     if not text.rstrip().upper().endswith("END:VCALENDAR"):
