@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-lazy from workyard.cli import serving
+lazy from workyard.cli import running, serving
 
 app = typer.Typer()
 
@@ -40,3 +40,17 @@ def migrate(
 ) -> None:
     """Bring the database schemas up to date."""
     serving.migrate(services or [ServiceName.ALL])
+
+
+@app.command()
+def runner(
+    machine: Annotated[str, typer.Option(help="The machine that this host connects to.")],
+    account: Annotated[str | None, typer.Option(help="Take only this account's jobs.")] = None,
+    host: Annotated[str | None, typer.Option(help="Default: this computer's name.")] = None,
+) -> None:
+    """Run jobs on this host.
+
+    Needs WORKYARD_URL, and a key with the role runner in WORKYARD_KEY. The first SIGTERM or
+    Ctrl-C lets running jobs finish, and the second kills them.
+    """
+    running.run(machine, host, account)

@@ -9,7 +9,7 @@ API = "/api/v1"
 
 PATHS = frozendict(
     {
-        "item-state": ("queues", "items", "reviews", "dead-letters"),
+        "item-state": ("queues", "queue-stats", "items", "reviews", "dead-letters"),
         "trigger-scheduler": ("time-triggers", "cron", "calendars"),
         "queue-monitor": ("queue-triggers",),
         "job-allocator": ("processes", "jobs", "machines", "accounts"),

@@ -33,7 +33,9 @@ class Caller(msgspec.Struct, frozen=True, omit_defaults=True, rename={"expires":
 
     @property
     def id(self) -> str:
-        return f"job {self.job_id}" if self.job_id else f"key {self.key_id}"
+        if self.job_id:
+            return f"job {self.job_id}"
+        return f"key {self.key_id}" if self.key_id else f"{self.user} of {self.tenant_id}"
 
 
 def _signing_key(secret: str) -> bytes:

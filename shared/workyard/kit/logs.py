@@ -22,7 +22,8 @@ def _safe_traceback(_logger: WrappedLogger, _level: str, entry: EventDict) -> Ev
     return entry
 
 
-def configure(level: str = "info", stream: TextIO | None = None) -> None:
+def configure(level: str = "info", stream: TextIO | None = None, **on_every_line: str) -> None:
+    structlog.contextvars.bind_contextvars(**on_every_line)
     stream = stream or sys.stdout
     enrich: list[Processor] = [
         structlog.contextvars.merge_contextvars,
