@@ -33,7 +33,7 @@ class Blueprint:
     """What is particular to one service."""
 
     name: str
-    migrations: Path
+    migrations: Path | tuple[Path, ...]
     routers: Sequence[APIRouter]
     loops: Sequence[Loop] = ()
     handlers: subscriptions.Handlers = field(default_factory=dict)

@@ -13,12 +13,12 @@ log = structlog.get_logger()
 _COMMON = Path(__file__).with_name("tables")
 
 
-async def migrate(url: str, service: str, folder: Path) -> None:
+async def migrate(url: str, service: str, folders: Path | tuple[Path, ...]) -> None:
     """Apply what is missing, all or nothing. Replicas that start at once take turns."""
     schema = database.schema_of(service)
     scripts = {
-        f"{origin}/{script.stem}": script
-        for origin, source in (("kit", _COMMON), (schema, folder))
+        f"{source.parent.name}/{script.stem}": script
+        for source in (_COMMON, *(folders if isinstance(folders, tuple) else [folders]))
         for script in sorted(source.glob("*.sql"))
     }
     db = await database.connect(url, service)
