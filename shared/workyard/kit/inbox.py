@@ -84,6 +84,7 @@ async def consume(
     try:
         while True:
             channel, arrived = await patiently(queue, subscribe)
+            service.subscriptions += 1
             service.wakeups.ring_here(RECONCILE)
             with suppress(asyncio.QueueShutDown, _AcknowledgementLost):
                 while True:

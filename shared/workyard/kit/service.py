@@ -39,6 +39,8 @@ class Service:
         self.migrated = asyncio.Event()
         self.ready = asyncio.Event()
         self.stopping = False
+        self.subscriptions = 0
+        """Grows at each reconnect to the broker, before which events may have been lost."""
 
     def begin_to_stop(self) -> None:
         """End long polls, which would otherwise hold up the shutdown."""
