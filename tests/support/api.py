@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import io
 import itertools
 import json
 from contextlib import asynccontextmanager
@@ -49,10 +50,12 @@ class Api:
         if self.folder != "default":
             params.setdefault("folder", self.folder)
         authorization = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        data = body if body is None or isinstance(body, str | bytes) else json.dumps(body)
         async with self.deployment.http.request(
             method,
             f"{self.url or self.deployment.url}/api/v1{path}",
-            data=body if body is None or isinstance(body, str | bytes) else json.dumps(body),
+            # aiohttp warns about a large body unless it is a stream.
+            data=data and io.BytesIO(data.encode() if isinstance(data, str) else data),
             params={name: value for name, value in params.items() if value is not None},
             headers=authorization | (headers or {}),
         ) as reply:
