@@ -21,13 +21,19 @@ from workyard.contracts.errors import (
     WorkyardError,
 )
 from workyard.contracts.models import explain
-from workyard.contracts.runners import HeldJob, JobEnd, LogChunk, Orders, Poll
+from workyard.contracts.runners import (
+    LONGEST_RETRY_SECONDS,
+    HeldJob,
+    JobEnd,
+    LogChunk,
+    Orders,
+    Poll,
+)
 from workyard.runner.execution import Outcome
 
 log = structlog.get_logger()
 
 _FIRST_RETRY_SECONDS = 0.1
-_LONGEST_RETRY_SECONDS = 2.0
 
 
 class Allocator:
@@ -103,7 +109,7 @@ class Allocator:
                     failing = True
                     self._note_outage(error)
                 await asyncio.sleep(random.uniform(pause / 2, pause))
-                pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
+                pause = min(2 * pause, LONGEST_RETRY_SECONDS)
         finally:
             self._failing_calls -= failing
         self._note_recovery()

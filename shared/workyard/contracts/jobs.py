@@ -19,6 +19,7 @@ from workyard.contracts.models import (
     Period,
     RequestId,
     Text,
+    Time,
 )
 
 JobState = Literal[
@@ -32,6 +33,7 @@ JobCount = Annotated[int, Field(ge=1, le=limits.JOBS_PER_LAUNCH)]
 Runtime = Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,40}$")]
 VariableName = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
 Folders = Annotated[list[FolderName] | None, Field(description="Left out: every folder")]
+Wait = Annotated[float, Field(ge=0, le=limits.WAIT_SECONDS)]
 
 DEFAULT_RUNTIME = "unattended"
 
@@ -108,13 +110,19 @@ class JobStart(JobOptions):
     request_id: RequestId | None = None
 
 
+class JobRestart(Model):
+    request_id: RequestId | None = None
+
+
 class Job(Model):
     id: int
     folder: str
     process: str
     state: JobState
-    reason: str | None
+    reason: str | None = Field(description="What it waits for, or why it was stopped or faulted")
     priority: int
+    target: Pair
+    restart_of: int | None
     trigger: str | None
     scheduled_at: datetime | None
     machine: str | None
@@ -132,6 +140,9 @@ class JobQuery(ListQuery):
     process: NameFilter = None
     trigger: NameFilter = None
     state: JobState | None = None
+    since: Time | None = Field(None, description="Created at this time or later")
+    until: Time | None = Field(None, description="Created before this time")
+    order: Literal["oldest", "newest"] = "oldest"
 
 
 class JobLog(Model):
@@ -146,3 +157,4 @@ class Host(Model):
     account: str | None
     seen_at: datetime
     running: int
+    draining: bool = Field(description="It finishes its jobs and takes no more")

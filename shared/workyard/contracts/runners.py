@@ -6,8 +6,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from workyard.contracts import limits
-from workyard.contracts.jobs import FinalState, FromHost
+from workyard.contracts.jobs import FinalState, FromHost, Wait
 from workyard.contracts.models import Arguments, Id, Model, Name, Note, Output, RequestId
+
+LONGEST_RETRY_SECONDS = 1.0
+"""How long a runner may take to notice that an outage has ended."""
 
 
 class HeldJob(Model):
@@ -26,7 +29,7 @@ class Poll(Model):
     jobs: list[HeldJob] = Field([], max_length=limits.JOBS_PER_LAUNCH)
     """Every job that was received and whose end has not been acknowledged."""
     draining: bool = False
-    wait: Annotated[float, Field(ge=0, le=limits.WAIT_SECONDS)] = 0
+    wait: Wait = 0
 
 
 class Assignment(Model):

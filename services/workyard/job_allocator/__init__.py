@@ -1,0 +1,1 @@
+"""Processes, machines and jobs: what runs, where, and at most once."""
