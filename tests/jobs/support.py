@@ -170,3 +170,12 @@ class Triggers:
     async def fire(self, *arguments, **fields):
         await self.send(self.draft(*arguments, **fields))
         return await self.settled()
+
+
+async def printed(api, job):
+    """Wait for the job's first output."""
+    return (await api.get(f"/jobs/{job['id']}/log", wait=30))["text"]
+
+
+async def ended(api, job):
+    return await api.get(f"/jobs/{job['id']}", wait=30)

@@ -12,6 +12,7 @@ import psutil
 import pytest
 from msgspec import Raw
 
+from tests.support.waiting import until
 from workyard.contracts import limits
 from workyard.contracts.runners import Assignment
 from workyard.runner.execution import Controls
@@ -76,12 +77,6 @@ def alive(pids):
             return False
 
     return [pid for pid in pids if runs(pid)]
-
-
-async def eventually(condition):
-    async with asyncio.timeout(10):
-        while not condition():  # noqa: ASYNC110 - other processes set no events
-            await asyncio.sleep(0.01)
 
 
 async def environment(**fields):
@@ -279,7 +274,7 @@ async def test_a_job_does_not_outlive_its_supervisor():
 
     outcome, _ = await run.ended()
     assert outcome.state == "faulted"
-    await eventually(lambda: not alive(pids))
+    await until(lambda: not alive(pids))
 
 
 async def test_a_flood_is_drained_and_bounded():
@@ -325,4 +320,4 @@ async def test_a_killed_runner_leaves_no_process_and_no_file(tmp_path):
         runner.kill()
         await runner.wait()
 
-    await eventually(lambda: not alive(pids) and not any(tmp_path.iterdir()))
+    await until(lambda: not alive(pids) and not any(tmp_path.iterdir()))

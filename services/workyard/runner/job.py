@@ -25,7 +25,10 @@ class Job:
         self._controls = Controls()
         self._kill_reason: str | None = None
         self._log = log.bind(
-            job_id=assignment.id, folder=assignment.folder, process=assignment.process
+            job_id=assignment.id,
+            folder=assignment.folder,
+            process=assignment.process,
+            trace_id=assignment.traceparent.split("-")[1],
         )
 
     def as_held(self) -> HeldJob:
@@ -48,7 +51,7 @@ class Job:
             tasks.create_task(self._send_log(output), name=f"job-{self._assignment.id}-log")
             outcome = await self._outcome(output)
             output.close()
-        self._log.info("job.ended", state=outcome.state, exit_code=outcome.exit_code)
+        self._log.info("program.ended", state=outcome.state, exit_code=outcome.exit_code)
         try:
             await self._finish(outcome)
         except _GIVEN_UP as error:
@@ -58,7 +61,7 @@ class Job:
         if self._controls.stop.is_set() or self._controls.kill.is_set():
             outcome = Outcome("stopped", "It was stopped before its program started.")
         else:
-            self._log.info("job.started")
+            self._log.info("program.started")
             outcome = await self._execute(self._assignment, self._controls, output)
         if outcome.state == "stopped" and self._kill_reason:
             return copy.replace(outcome, reason=self._kill_reason)

@@ -8,6 +8,8 @@ from workyard.runner.allocator import Allocator
 from workyard.runner.local.execute import run_locally
 from workyard.runner.polling import Runner
 
+_REPLY_SECONDS = 20  # A connection that has gone silent must be given up well within `lost_after`.
+
 
 async def run(
     *,
@@ -24,7 +26,7 @@ async def run(
     `draining` lets the running jobs finish and `killing` does not; after either, this returns.
     A refusal that waiting cannot heal is raised, once the jobs are ended.
     """
-    transport = Transport(url, key, patience=0)
+    transport = Transport(url, key, patience=0, reply_seconds=_REPLY_SECONDS)
     try:
         allocator = Allocator(transport, machine=machine, host=host, account=account)
         execute = partial(run_locally, url=transport.url, runner_key=key)
