@@ -2,5 +2,6 @@
 
 from workyard.trigger_scheduler.cron.expression import Cron, parse
 from workyard.trigger_scheduler.cron.fields import CronError
+from workyard.trigger_scheduler.cron.pattern import DaysFrom
 
-__all__ = ["Cron", "CronError", "parse"]
+__all__ = ["Cron", "CronError", "DaysFrom", "parse"]

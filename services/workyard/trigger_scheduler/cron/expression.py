@@ -1,6 +1,6 @@
 """A parsed expression and the questions it answers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
 from zoneinfo import ZoneInfo
@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from workyard.trigger_scheduler.cron.describing import describe_pattern
 from workyard.trigger_scheduler.cron.firing import first_fire_after, tally_fires
 from workyard.trigger_scheduler.cron.parsing import parse_pattern
-from workyard.trigger_scheduler.cron.pattern import Pattern
+from workyard.trigger_scheduler.cron.pattern import Move, Pattern
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,16 +18,23 @@ class Cron:
     text: str
     _pattern: Pattern = field(repr=False, compare=False)
 
-    def next_after(self, after: datetime, zone: ZoneInfo) -> datetime | None:
+    def next_after(
+        self, after: datetime, zone: ZoneInfo, moved: Move | None = None
+    ) -> datetime | None:
         """Return the first fire strictly after `after`, or None if there are no more."""
-        return first_fire_after(self._pattern, after, zone)
+        return first_fire_after(self._on_days(moved), after, zone)
 
-    def span(self, after: datetime, until: datetime, zone: ZoneInfo) -> tuple[int, datetime | None]:
+    def span(
+        self, after: datetime, until: datetime, zone: ZoneInfo, moved: Move | None = None
+    ) -> tuple[int, datetime | None]:
         """Return how many fires lie in (after, until], and the last of them.
 
         The cost grows with the number of days, not with the number of fires.
         """
-        return tally_fires(self._pattern, after, until, zone)
+        return tally_fires(self._on_days(moved), after, until, zone)
+
+    def _on_days(self, moved: Move | None) -> Pattern:
+        return replace(self._pattern, moved=moved) if moved else self._pattern
 
     def describe(self) -> str:
         """Return one English sentence that says when the expression fires."""

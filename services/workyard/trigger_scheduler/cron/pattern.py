@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from calendar import monthrange
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
@@ -10,6 +10,10 @@ from functools import lru_cache
 from workyard.trigger_scheduler.cron.days import DayRule, Month
 
 EVERY_YEAR = range(date.min.year, date.max.year + 1)
+
+type DaysFrom = Callable[[int], Iterator[int]]
+type Move = Callable[[DaysFrom, int], Iterator[int]]
+"""Given the matching days, yields those that fire in their place: in order, from a day on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +59,13 @@ class Pattern:
     years: Sequence[int]
     fires_on_both_passes: bool
     """Whether a time that the clock shows twice, after going back, fires twice."""
+    moved: Move | None = None
 
     def days_from(self, first: int) -> Iterator[int]:
-        """Yield the matching days from `first` on. Days are `date` ordinals."""
+        """Yield the days that fire, from `first` on. Days are `date` ordinals."""
+        return self.moved(self._matching_days, first) if self.moved else self._matching_days(first)
+
+    def _matching_days(self, first: int) -> Iterator[int]:
         if first > date.max.toordinal():
             return
         start = date.fromordinal(max(first, 1))

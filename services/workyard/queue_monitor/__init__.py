@@ -1,0 +1,1 @@
+"""Starts jobs when queues hold work."""

@@ -1,0 +1,25 @@
+"""Time triggers, as the code that is shared with queue triggers sees them."""
+
+from datetime import timedelta
+
+from asyncpg import Record
+
+from workyard.contracts.events import TriggerFired
+from workyard.contracts.triggers import TimeTrigger
+from workyard.kit.definitions import Definitions
+from workyard.trigger_scheduler import firing, misfires
+from workyard.triggers.kind import Kind, Moment
+
+
+def _run_now(moment: Moment, trigger: Record) -> TriggerFired:
+    expires_at = moment.now + timedelta(seconds=moment.service.config.fire_expiry)
+    return firing.event_for(moment, trigger, moment.now, expires_at)
+
+
+TIME = Kind(
+    Definitions("time trigger", TimeTrigger, switch="enabled"),
+    restart=firing.restart,
+    run_now=_run_now,
+    settled=misfires.absorb,
+    alert_codes=(misfires.MISFIRED,),
+)

@@ -1,0 +1,1 @@
+"""What time triggers and queue triggers have in common."""
