@@ -63,8 +63,6 @@ class Proxy:
 
         body: bytes | AsyncIterator[bytes] = chunks()
         size = int(request.headers.get("content-length", 0))
-        if size > limits.MESSAGE_BYTES:
-            raise problems.request_too_large()
         if size <= _SENT_WHOLE_BYTES and "transfer-encoding" not in request.headers:
             body = await request.body()
             body_read.set()

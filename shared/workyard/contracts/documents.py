@@ -21,10 +21,12 @@ EMPTY_OBJECT = Raw(b"{}")
 NULL = Raw(b"null")
 
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
+_ESCAPE = re.compile(rb"(?i)\\ud[89ab]..\\ud[c-f]..|(?P<lone>\\ud[89a-f][0-9a-f]{2})|\\\\")
 _BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _UNPARSED_FIELDS = frozenset({"arguments", "output"})
 _DIGITS_OF_A_FLOAT = 15
+_DIGITS_OF_AN_INT = 4000
 
 
 def _fields_of_model(value: Any) -> Any:
@@ -42,9 +44,20 @@ def _exact_number(text: str) -> float | Decimal:
     return number if Decimal(repr(number)) == exact else exact
 
 
+def _long_integer(text: str) -> int | Decimal:
+    return int(text) if len(text) <= _DIGITS_OF_AN_INT else Decimal(text)
+
+
 encode = msgspec.json.Encoder(enc_hook=_fields_of_model, decimal_format="number").encode
-to_python = msgspec.json.Decoder(float_hook=_exact_number).decode
-"""Parse a document. A number that no float can hold becomes a `Decimal`."""
+_parse = msgspec.json.Decoder(float_hook=_exact_number).decode
+
+
+def to_python(document: bytes | Raw) -> Any:
+    """Parse a document. A number that no float can hold becomes a `Decimal`."""
+    try:
+        return _parse(document)
+    except msgspec.ValidationError:  # Python refuses to read an integer this long.
+        return json.loads(bytes(document), parse_float=_exact_number, parse_int=_long_integer)
 
 
 _decoder: Callable[[Any], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decoder)
@@ -73,6 +86,11 @@ def decode_fields(data: bytes) -> dict[str, Any]:
         name: value.copy() if name in _UNPARSED_FIELDS else decode(value, object)
         for name, value in decode(data, dict[str, Raw]).items()
     }
+
+
+def replace_lone_surrogates(data: bytes) -> bytes:
+    """Half of a surrogate pair is no character, so JSON that spells one is refused otherwise."""
+    return _ESCAPE.sub(lambda match: rb"\ufffd" if match["lone"] else match[0], data)
 
 
 def check_document(document: Raw, what: str) -> None:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from msgspec import Meta, Raw, Struct
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from workyard.contracts import limits
 from workyard.contracts.documents import EMPTY_OBJECT, NULL
@@ -18,6 +18,20 @@ type ErrorType = Literal["business", "application"]
 type OnError = Literal["reject_all", "stop", "skip"]
 
 PRIORITIES: tuple[Priority, ...] = ("high", "normal", "low")
+
+MOVES: frozendict[Status | None, tuple[Status, ...]] = frozendict(
+    {
+        None: ("new", "in_progress"),
+        "new": ("in_progress", "deleted"),
+        "in_progress": ("successful", "failed", "retried", "new", "abandoned", "deleted"),
+        "successful": ("deleted",),
+        "failed": ("retried", "deleted"),
+        "abandoned": ("retried", "deleted"),
+        "retried": ("deleted",),
+        "deleted": (),
+    }
+)
+"""The only moves between statuses."""
 
 Id = Annotated[int, Meta(ge=1, le=2**63 - 1)]
 Label = Annotated[str, Meta(min_length=1, max_length=limits.KEY_CHARACTERS, pattern=r"^[^\x00]*$")]
@@ -57,12 +71,22 @@ class Failure(Body):
     details: str | None = None
 
 
-class Item(Struct, gc=False):
+class LateResult(Struct):
+    """A result that came after its item was abandoned."""
+
+    status: Literal["successful", "failed"]
+    error: Failure | None
+    received_at: datetime
+
+
+class Item[Document](Struct, gc=False):
+    """Inside Workyard a `Document` is unparsed JSON. The client parses it."""
+
     id: int
     queue: str
     folder: str
     status: Status
-    payload: Raw
+    payload: Document
     key: str | None
     reference: str | None
     priority: Priority
@@ -71,21 +95,40 @@ class Item(Struct, gc=False):
     created_at: datetime
     retry_of: int | None
     retry_number: int
+    chain: list[int]
+    """Every attempt, first to last."""
+    final_status: Status
+    """The status of the last attempt."""
+    output: Document
     claim: str | None = None
+    """Shown only to the caller that holds the item."""
     started_at: datetime | None = None
     worker: str | None = None
     job_id: int | None = None
     ended_at: datetime | None = None
     progress: str | None = None
-    output: Raw = NULL
     error: Failure | None = None
     review_status: ReviewStatus = "none"
     reviewer: str | None = None
+    late_result: LateResult | None = None
 
 
 class ItemPage(Struct):
-    items: list[Item]
+    items: list[Item[Raw]]
     next: str | None
+
+
+class ItemChange(Body):
+    """What is left out stays as it is."""
+
+    payload: Raw = Raw()
+    priority: Priority | UnsetType = UNSET
+    defer_until: Time | UnsetType | None = UNSET
+    deadline: Time | UnsetType | None = UNSET
+
+
+class FollowUp(NewItem, kw_only=True):
+    queue: Label
 
 
 class Result(Body):
@@ -93,6 +136,7 @@ class Result(Body):
     claim: Label | None = None
     output: Raw = NULL
     error: Failure | None = None
+    follow_ups: list[FollowUp] = []
 
 
 class Postponement(Body):
@@ -109,6 +153,7 @@ class Report(Body):
     claim: Label | None = None
     output: Raw = NULL
     error: Failure | None = None
+    follow_ups: list[FollowUp] = []
     defer_until: Time | None = None
     deadline: Time | None = None
 
@@ -133,8 +178,10 @@ class ItemError(Struct):
 
 
 class ClaimReply(Struct):
-    items: list[Item]
+    items: list[Item[Raw]]
     errors: list[ItemError]
+    lease: float
+    """For how many seconds the items are held without a sign of life."""
     next_ready_at: datetime | None = None
 
 

@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from workyard.contracts import limits
 from workyard.contracts.addresses import API, PATHS
 from workyard.contracts.errors import InvalidError, UnavailableError
 from workyard.kit import problems
@@ -31,6 +32,7 @@ class Front:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
+            _check_length(scope)
             app = self._owner(scope) or await self._outside_the_api(scope["path"])
         except Exception as error:
             app = problems.respond(error)
@@ -81,3 +83,9 @@ class Front:
                     raise
                 detail = f"{service.name} cannot reach its database."
                 raise UnavailableError("database_unavailable", detail) from None
+
+
+def _check_length(scope: Scope) -> None:
+    for name, value in scope["headers"]:
+        if name == b"content-length" and int(value) > limits.MESSAGE_BYTES:
+            raise HTTPException(413)

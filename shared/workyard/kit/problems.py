@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from workyard.contracts.documents import encode
-from workyard.contracts.errors import Problem, TooLargeError, WorkyardError
+from workyard.contracts.errors import Problem, WorkyardError
 from workyard.contracts.models import explain
 from workyard.kit.outages import is_outage
 
@@ -25,10 +25,6 @@ _FROM_THE_ROUTER = frozendict(
         413: ("request_too_large", "The request is larger than 16 MiB, which is the limit."),
     }
 )
-
-
-def request_too_large() -> TooLargeError:
-    return TooLargeError(*_FROM_THE_ROUTER[413])
 
 
 def _problem(error: Exception) -> Problem:

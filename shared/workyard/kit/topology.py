@@ -51,3 +51,7 @@ async def declare_tenant(channel: AbstractChannel, tenant: str) -> None:
     await _exchange(channel, addresses.items_exchange(tenant))
     # Names are matched in code: here case would matter, and '.', '*' and '#' would be syntax.
     await _queue(channel, intake_queue(tenant), addresses.items_exchange(tenant), ["#"])
+
+
+def is_ours(queue: str) -> bool:
+    return queue.startswith((service_queue(""), intake_queue(""), subscribers_queue("")))
