@@ -3,13 +3,14 @@
 import asyncio
 import socket
 
-from workyard.cli import connection, event_loop
+from workyard.cli import event_loop
+from workyard.client import environment
 from workyard.kit import logs
 from workyard.runner import service
 
 
 def run(machine: str, host: str | None, account: str | None) -> None:
-    url, key = connection.required("URL"), connection.required("KEY")
+    url, key = environment.required("URL"), environment.required("KEY")
     logs.configure(service="runner")
 
     async def until_signalled() -> None:

@@ -1,7 +1,11 @@
 """HTTP calls to the API: refusals become exceptions, and outages are waited out."""
 
+import asyncio
+import copy
+import io
 import math
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 import aiohttp
@@ -30,11 +34,24 @@ FOREVER = math.inf
 _RETRY_LATER = frozenset({408, 429, 502, 503, 504})
 
 
+def _as_query(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value.isoformat() if isinstance(value, datetime) else value
+
+
 class Transport:
     """Every call must be safe to repeat: a lost reply is answered by sending it again."""
 
     def __init__(
-        self, url: str, key: str, *, patience: float, reply_seconds: float = 60, prefix: str = API
+        self,
+        url: str,
+        key: str,
+        *,
+        patience: float,
+        reply_seconds: float = 60,
+        prefix: str = API,
+        traceparent: str | None = None,
     ) -> None:
         if not url.startswith(("http://", "https://")):
             raise InvalidError(
@@ -45,7 +62,16 @@ class Transport:
         self._base = str(URL(self.url)) + prefix
         self._patience = patience
         self._reply_seconds = reply_seconds
-        self._session: aiohttp.ClientSession | None = None
+        self._headers = {"Content-Type": "application/json"}
+        if traceparent:
+            self._headers["traceparent"] = traceparent
+        # A session works only on the loop that made it.
+        self._sessions: dict[asyncio.AbstractEventLoop, aiohttp.ClientSession] = {}
+
+    def twin(self) -> Transport:
+        twin = copy.copy(self)
+        twin._sessions = {}
+        return twin
 
     async def call(
         self,
@@ -53,18 +79,21 @@ class Transport:
         path: str,
         body: Any = None,
         *,
-        params: Mapping[str, str | int | None] | None = None,
+        params: Mapping[str, Any] | None = None,
         wait: float = 0,
         patience: float | None = None,
     ) -> bytes:
-        """Return the reply's body. `wait` is how long the server may hold the call open."""
-        data = None if body is None else encode(body)
+        """Send `body` as JSON, unless it is bytes, and return the reply's body.
+
+        `wait` is how long the server may hold the call open.
+        """
+        data = body if body is None or isinstance(body, bytes) else encode(body)
         if data and len(data) > limits.MESSAGE_BYTES:
             detail = f"The request takes {len(data):,} bytes and the limit is 16 MiB."
             raise TooLargeError("request_too_large", detail)
         url = URL(self._base + path, encoded=True)
         if params:
-            url = url.with_query({name: v for name, v in params.items() if v is not None})
+            url = url.with_query({n: _as_query(v) for n, v in params.items() if v is not None})
         patience = self._patience if patience is None else patience
         try:
             return await self._send(method, url, data, wait)
@@ -81,16 +110,18 @@ class Transport:
         return await retrying(self._send, method, url, data, wait)
 
     async def _send(self, method: str, url: URL, data: bytes | None, wait: float) -> bytes:
-        if self._session is None:
-            self._session = aiohttp.ClientSession(
+        loop = asyncio.get_running_loop()
+        if loop not in self._sessions:
+            self._sessions[loop] = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
             )
         try:
-            async with self._session.request(
+            async with self._sessions[loop].request(
                 method,
                 url,
-                data=data,
-                headers={"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"},
+                # aiohttp warns of large bodies unless it can send them in pieces.
+                data=io.BytesIO(data) if data and len(data) > limits.MIB else data,
+                headers={"Authorization": f"Bearer {self.key}", **self._headers},
                 timeout=aiohttp.ClientTimeout(total=wait + self._reply_seconds, sock_connect=10),
                 allow_redirects=False,
             ) as response:
@@ -111,6 +142,5 @@ class Transport:
         raise error_from(problem)
 
     async def close(self) -> None:
-        if self._session is not None:
-            await self._session.close()
-            self._session = None
+        if session := self._sessions.pop(asyncio.get_running_loop(), None):
+            await session.close()
