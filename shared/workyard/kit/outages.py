@@ -17,6 +17,7 @@ _OUTAGES = (
     AMQPError,
     ChannelInvalidStateError,
     asyncpg.InterfaceError,
+    asyncpg.InternalClientError,  # an idle connection that the server has just ended
     asyncpg.PostgresConnectionError,
     asyncpg.OperatorInterventionError,
     asyncpg.InsufficientResourcesError,
