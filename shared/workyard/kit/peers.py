@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from workyard.client.transport import Transport
-from workyard.contracts.errors import UnauthorizedError, UnavailableError
+from workyard.contracts.errors import UnauthorizedError, UnavailableError, WorkyardError
 from workyard.kit.config import Config
 from workyard.kit.keys import Caller, Signer
 
@@ -52,6 +52,10 @@ class Peers:
         except UnauthorizedError:
             detail = f"{service} does not accept this service's WORKYARD_SECRET."
             raise UnavailableError("secrets_differ", detail) from None
+        except WorkyardError as error:
+            if error.status == WorkyardError.status:  # A peer's fault must not end this service.
+                raise UnavailableError("service_failed", f"{service} failed to answer.") from None
+            raise
 
     async def close(self) -> None:
         for transport in self._transports.values():
