@@ -5,6 +5,7 @@ import sys
 import typer
 
 from workyard.cli import operating
+from workyard.cli.commands import definitions, keys, tenants
 from workyard.contracts.errors import WorkyardError
 
 app = typer.Typer(
@@ -14,6 +15,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(operating.app)
+app.registered_commands += definitions.app.registered_commands
+app.add_typer(keys.app)
+app.add_typer(tenants.app)
 
 
 def main() -> None:
