@@ -1,11 +1,14 @@
 """The commands that run Workyard itself."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from workyard.client.environment import DATA_DIR
 lazy from workyard.cli import running, serving
+lazy from workyard.cli.up import up as run_everything
 
 app = typer.Typer()
 
@@ -19,6 +22,22 @@ class ServiceName(StrEnum):
     JOB_ALLOCATOR = "job-allocator"
     GATEWAY = "gateway"
     ALL = "all"
+
+
+@app.command()
+def up(
+    data_dir: Annotated[Path, typer.Option(help="Where data and keys are kept.")] = DATA_DIR,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help=f"Default: {DEFAULT_PORT}, if it is free.")
+    ] = None,
+    file: Annotated[Path | None, typer.Option("--file", "-f", help="A manifest to apply.")] = None,
+) -> None:
+    """Run all of Workyard, with a runner, on this computer.
+
+    Starts private PostgreSQL and RabbitMQ servers, unless WORKYARD_DATABASE_URL and
+    WORKYARD_AMQP_URL are set. Example: workyard up -f examples/workyard.yaml
+    """
+    run_everything(data_dir, port, DEFAULT_PORT, file)
 
 
 @app.command()

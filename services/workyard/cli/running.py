@@ -11,7 +11,8 @@ from workyard.runner import service
 
 def run(machine: str, host: str | None, account: str | None) -> None:
     url, key = environment.required("URL"), environment.required("KEY")
-    logs.configure(service="runner")
+    logs.configure()
+    logs.name_service("runner")
 
     async def until_signalled() -> None:
         draining, killing = asyncio.Event(), asyncio.Event()

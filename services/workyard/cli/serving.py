@@ -16,7 +16,7 @@ from workyard.kit.outages import cause, is_outage
 from workyard.kit.peers import INSIDE_GATEWAY
 
 
-def _blueprints(names: Sequence[str]) -> list[Blueprint]:
+def blueprints(names: Sequence[str]) -> list[Blueprint]:
     wanted = set(PATHS if "all" in names else names)
     if "gateway" in names:
         wanted |= INSIDE_GATEWAY
@@ -32,12 +32,12 @@ def serve(names: Sequence[str], host: str, port: int) -> None:
     logs.configure(config.log_level)
     has_gateway = "gateway" in names or "all" in names
     listener = hosting.listen(host, port)
-    blueprints = _blueprints(names)
+    hosted = blueprints(names)
 
     async def until_signalled() -> None:
         stop = asyncio.Event()
         event_loop.on_signals(stop)
-        await hosting.host(blueprints, gateway if has_gateway else None, config, listener, stop)
+        await hosting.host(hosted, gateway if has_gateway else None, config, listener, stop)
 
     event_loop.run_fast(until_signalled())
 
@@ -45,7 +45,7 @@ def serve(names: Sequence[str], host: str, port: int) -> None:
 def migrate(names: Sequence[str]) -> None:
     url = load(DatabaseConfig).database_url
     logs.configure()
-    for blueprint in _blueprints(names):
+    for blueprint in blueprints(names):
         try:
             asyncio.run(migrations.migrate(url, blueprint.name, blueprint.migrations))
         except Exception as error:

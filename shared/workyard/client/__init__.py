@@ -1,12 +1,12 @@
 """The Python client. `Client` and `AsyncClient` have the same methods."""
 
-from workyard.client.asynchronous import AsyncClient
-from workyard.client.blocking import Client, Queue
-from workyard.client.current_job import CurrentJob
-from workyard.client.handlers import BusinessError, Postpone, TooManyFailuresError, WorkItem
-from workyard.client.queues import AsyncQueue
-from workyard.client.working import WorkSummary
-from workyard.contracts.errors import (
+lazy from workyard.client.asynchronous import AsyncClient
+lazy from workyard.client.blocking import Client, Queue
+lazy from workyard.client.current_job import CurrentJob
+lazy from workyard.client.handlers import BusinessError, Postpone, TooManyFailuresError, WorkItem
+lazy from workyard.client.queues import AsyncQueue
+lazy from workyard.client.working import WorkSummary
+lazy from workyard.contracts.errors import (
     ConflictError,
     ForbiddenError,
     InvalidError,

@@ -1,6 +1,6 @@
 """A deployment's settings, read from `WORKYARD_*` variables."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -66,9 +66,9 @@ class Config(DatabaseConfig):
     cleanup_interval: Period = 60.0
 
 
-def load[T: Environment](kind: type[T]) -> T:
+def load[T: Environment](kind: type[T], **given: Any) -> T:
     try:
-        return kind()
+        return kind(**given)
     except ValidationError as error:
         problems = [
             {

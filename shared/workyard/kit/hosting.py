@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import socket
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager
 from typing import NamedTuple, override
 
@@ -56,12 +56,19 @@ def _own_url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+async def _set_when_ready(ready: asyncio.Event, services: Iterable[Service]) -> None:
+    for service in services:
+        await service.ready.wait()
+    ready.set()
+
+
 async def host(
     blueprints: Sequence[Blueprint],
     gateway: Gateway | None,
     config: Config,
     listener: socket.socket,
     stop: asyncio.Event,
+    ready: asyncio.Event | None = None,
 ) -> None:
     """Serve until `stop` is set, then finish the requests that are under way."""
     signer = Signer(
@@ -104,6 +111,8 @@ async def host(
                 serving = tasks.create_task(server.serve([listener]), name="http")
                 for each in blueprints:
                     tasks.create_task(lifecycle.run(each, services[each.name]), name=each.name)
+                if ready:
+                    tasks.create_task(_set_when_ready(ready, services.values()))
                 await stop.wait()
                 for service in services.values():
                     service.begin_to_stop()

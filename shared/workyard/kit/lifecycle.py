@@ -9,13 +9,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import structlog
 from fastapi import APIRouter, FastAPI, Response
 from starlette.exceptions import HTTPException
 
 from workyard.contracts import limits
 from workyard.contracts.internal import Thing
-from workyard.kit import dead_letter_routes, openapi, outbox, problems, subscriptions
+from workyard.kit import dead_letter_routes, logs, openapi, outbox, problems, subscriptions
 from workyard.kit.access import Admit, AskedByPeer
 from workyard.kit.broker import Link
 from workyard.kit.loops import Loop
@@ -80,7 +79,7 @@ def build_app(blueprint: Blueprint, service: Service) -> FastAPI:
 
 async def run(blueprint: Blueprint, service: Service) -> None:
     """Run until cancelled. Whatever is down at the start is waited for."""
-    structlog.contextvars.bind_contextvars(service=service.name)
+    logs.name_service(service.name)
     url = service.config.database_url
     link = Link(service.config.amqp_url, f"{service.name} events")
     await service.db.open()

@@ -22,8 +22,12 @@ def _safe_traceback(_logger: WrappedLogger, _level: str, entry: EventDict) -> Ev
     return entry
 
 
-def configure(level: str = "info", stream: TextIO | None = None, **on_every_line: str) -> None:
-    structlog.contextvars.bind_contextvars(**on_every_line)
+def name_service(name: str) -> None:
+    """Put the name on every line of this task or thread, and of those that it starts."""
+    structlog.contextvars.bind_contextvars(service=name)
+
+
+def configure(level: str = "info", stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     enrich: list[Processor] = [
         structlog.contextvars.merge_contextvars,
