@@ -128,6 +128,22 @@ async def test_queue_triggers_keep_to_their_calendars_while_the_scheduler_is_dow
     assert await resting.fires() == []
 
 
+async def test_a_broken_trigger_stops_no_other_and_an_edit_mends_it(deployment):
+    process = await deployment.serve("gateway", "trigger-scheduler", "job-allocator")
+    admin = await deployment.tenant("default")
+    await admin.put("/processes/book", command=["true"])
+    broken = await Trigger.timed(admin, "broken")
+    async with deployment.sql("trigger-scheduler") as db:
+        await db.execute("UPDATE time_trigger SET time_zone = 'Lost/Atlantis'")
+    await (await Trigger.timed(admin, "sound")).jobs(at_least=2)
+    assert process.lines("trigger.broken", level="error")
+
+    before = len(await broken.jobs())
+    await broken.save(time_zone="Europe/Lisbon")
+    await broken.jobs(at_least=before + 1)
+    process.log_file.write_text("")  # The exception in it was expected.
+
+
 async def test_working_time_begins_and_ends_by_the_clock(yard):
     await prepare(yard)
     edge = (now() + timedelta(seconds=65)).replace(second=0, microsecond=0)

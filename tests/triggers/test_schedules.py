@@ -166,6 +166,13 @@ def test_a_catch_up_waits_for_working_time():
     assert turn(owed, "2027-03-08 08:00", **OFFICE).catch_up_for == utc("2027-03-05 17:00")
 
 
+def test_nothing_is_made_up_after_disable_at():
+    schedule = Schedule(parse("0 * * * * ?"), calendar(), ends_at=utc("2027-03-01 09:30"))
+    position, now = Position(utc("2027-03-01 09:00")), utc("2027-03-01 10:00")
+    taken = take_turn(schedule, position, now, GRACE, catches_up=True, unanswered=0)
+    assert (taken.missed.ticks, taken.catch_up_for, taken.due_at) == (30, None, None)
+
+
 def test_a_catch_up_waits_for_unanswered_fires():
     taken = turn(["2027-03-01 09:00"], "2027-03-01 09:01:01", unanswered=1)
     assert (len(taken.ticks), taken.catch_up_for) == (1, None)

@@ -13,7 +13,7 @@ from workyard.queue_monitor.kind import BACKING_OFF, BACKOFF, QUEUE, backoff_of,
 from workyard.triggers import fires, outcomes, upkeep
 from workyard.triggers.kind import Moment, about
 
-ANSWERED = "NOT EXISTS (SELECT FROM fire WHERE trigger_id = queue_trigger.id AND outcome IS NULL)"
+_ANSWERED = "NOT EXISTS (SELECT FROM fire WHERE trigger_id = queue_trigger.id AND outcome IS NULL)"
 _TRIGGERS = 16
 _JOBS = 50
 _AFTER_A_FAULT = timedelta(seconds=5)
@@ -27,12 +27,12 @@ async def evaluate_due_triggers(service: Service) -> float | None:
         f"""
         SELECT *, EXISTS (SELECT FROM ended_job WHERE trigger_id = queue_trigger.id AND NOT judged)
                   AS has_ended_jobs
-        FROM queue_trigger WHERE due_at <= now() AND {ANSWERED} ORDER BY due_at LIMIT $1
+        FROM queue_trigger WHERE due_at <= now() AND {_ANSWERED} ORDER BY due_at LIMIT $1
         """,
         _TRIGGERS,
     )
     if not due:
-        return await upkeep.seconds_until_due(service, "queue_trigger", ANSWERED)
+        return await upkeep.seconds_until_due(service, "queue_trigger", _ANSWERED)
     errors = await asyncio.gather(*(_evaluate(service, row) for row in due), return_exceptions=True)
     for trigger, error in zip(due, errors, strict=True):
         if error and not is_outage(error):

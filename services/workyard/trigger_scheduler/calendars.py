@@ -18,7 +18,7 @@ from workyard.kit.changes import WHOLE_TENANT, Change
 from workyard.kit.database import Reader
 from workyard.kit.definitions import Definitions, spec_of
 from workyard.kit.routing import api_router, internal_router
-from workyard.trigger_scheduler import firing
+from workyard.trigger_scheduler import firing, planning
 from workyard.trigger_scheduler.kind import TIME
 from workyard.triggers import deadlines
 from workyard.triggers.calendars import Version, check_same_zone, of_triggers
@@ -110,7 +110,7 @@ async def save(change: Change, call: Call, name: str, spec: CalendarSpec) -> Cal
     row, changed = await calendars.save(change, call, name, spec)
     if changed:
         moment = await Moment.of(call.service, change)
-        await firing.follow_calendar(moment, [each for each in triggers if each["enabled"]])
+        await planning.follow_calendar(moment, [each for each in triggers if each["enabled"]])
         await deadlines.follow_calendar(TIME, moment, triggers, before)
         _announce(change, call, row)
     return calendars.show(call, row)

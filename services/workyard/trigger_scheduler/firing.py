@@ -11,10 +11,10 @@ from workyard.contracts.events import TriggerFired
 from workyard.kit.database import Reader, columns
 from workyard.kit.service import Service
 from workyard.trigger_scheduler import cron, misfires
-from workyard.trigger_scheduler.schedule import JUST, Schedule
-from workyard.trigger_scheduler.turns import Position, Turn, earliest, position_after, take_turn
+from workyard.trigger_scheduler.schedule import Schedule
+from workyard.trigger_scheduler.turns import Position, Turn, take_turn
 from workyard.triggers import calendars, fires, upkeep
-from workyard.triggers.kind import DUE, Moment
+from workyard.triggers.kind import Moment
 
 PLANNED_BY = (
     "id, tenant_id, folder_id, name, enabled, cron, time_zone, calendar_key, on_non_working_day, "
@@ -22,6 +22,7 @@ PLANNED_BY = (
 )
 _TRIGGERS = 1000
 _BYTES = 8 * limits.MIB
+_AFTER_A_FAULT = timedelta(minutes=1)
 _LEAST_TIME_TO_CATCH_UP = timedelta(seconds=1)  # With a tiny grace it would be resent for ever.
 
 
@@ -46,7 +47,7 @@ async def fire_due_triggers(service: Service) -> float | None:
             *(_TRIGGERS, _BYTES),
         )
         if due:
-            await _take_turns(await Moment.of(service, change), due)
+            await take_turns(await Moment.of(service, change), due)
     return 0
 
 
@@ -87,7 +88,7 @@ def event_for(
     )
 
 
-async def _take_turns(moment: Moment, triggers: list[Record], *, last: bool = False) -> None:
+async def take_turns(moment: Moment, triggers: list[Record], *, last: bool = False) -> None:
     """On its `last` turn before an edit a trigger holds nothing back, and makes nothing up."""
     schedule_of = await schedules(moment.db, triggers)
     ids = [trigger["id"] for trigger in triggers]
@@ -96,16 +97,22 @@ async def _take_turns(moment: Moment, triggers: list[Record], *, last: bool = Fa
     drafts, notes, misses, turns = [], [], [], {}
     for trigger in triggers:
         tenant = await moment.service.directory.tenant(trigger["tenant_id"])
-        grace, schedule = timedelta(seconds=tenant.settings.misfire_grace), schedule_of(trigger)
-        owed = None if last else trigger["catch_up_for"]
-        turn = turns[trigger["id"]] = decide(
-            schedule,
-            Position(trigger["next_fire_at"], trigger["next_skip_at"], owed),
-            moment.now,
-            grace,
-            catches_up=trigger["on_misfire"] == "run_once" and not last,
-            unanswered=unanswered.get(trigger["id"], 0),
-        )
+        grace = timedelta(seconds=tenant.settings.misfire_grace)
+        position = Position(*(trigger[column] for column in Position._fields))
+        try:
+            turn = turns[trigger["id"]] = decide(
+                schedule := schedule_of(trigger),
+                position._replace(catch_up_for=None) if last else position,
+                moment.now,
+                grace,
+                catches_up=trigger["on_misfire"] == "run_once" and not last,
+                unanswered=unanswered.get(trigger["id"], 0),
+            )
+        except Exception as error:
+            # One trigger, say in a zone that an upgrade has dropped, must not stop all the others.
+            moment.service.log.error("trigger.broken", trigger_id=trigger["id"], exc_info=error)
+            turns[trigger["id"]] = Turn(position, moment.now + _AFTER_A_FAULT)
+            continue
         if turn.missed:
             misses.append((trigger, turn.missed))
         if turn.ruled_out:
@@ -121,10 +128,10 @@ async def _take_turns(moment: Moment, triggers: list[Record], *, last: bool = Fa
     await misfires.record(moment, misses)
     await fires.note(moment, notes)
     await fires.send(moment, drafts)
-    await _store(moment, turns)
+    await store(moment, turns)
 
 
-async def _store(moment: Moment, turns: dict[int, Turn]) -> None:
+async def store(moment: Moment, turns: dict[int, Turn]) -> None:
     rows = [
         (key, *each.position, each.due_at, bool(each.catch_up_for)) for key, each in turns.items()
     ]
@@ -140,31 +147,3 @@ async def _store(moment: Moment, turns: dict[int, Turn]) -> None:
         moment.now,
         *columns(rows, 6),
     )
-
-
-async def restart(moment: Moment, old: Record | None, new: Record) -> None:
-    """Count from now. A tick that fell due a moment ago still gets its fire, as it was defined."""
-    first = old and earliest(old["next_fire_at"], old["next_skip_at"])
-    if old and first and first <= moment.now and not moment.service.config.hold:
-        await _take_turns(moment, [old], last=True)
-    position = Position()
-    if new["enabled"]:
-        position = position_after((await schedules(moment.db, [new]))(new), moment.now)
-    await moment.db.execute(
-        "UPDATE time_trigger SET next_fire_at = $2, next_skip_at = $3, catch_up_for = $4, "
-        "due_at = $5, covered_until = $6 WHERE id = $1",
-        *(new["id"], *position, earliest(*position), moment.now),
-    )
-
-
-async def follow_calendar(moment: Moment, triggers: list[Record]) -> None:
-    """Plan again after a calendar's edit, keeping the ticks that are due and what is owed."""
-    schedule_of, plan = await schedules(moment.db, triggers), cache(position_after)
-    turns = {}
-    for trigger in triggers:
-        tick, owed = trigger["next_fire_at"], trigger["catch_up_for"]
-        after = tick - JUST if tick and tick <= moment.now else moment.now
-        position = plan(schedule_of(trigger), after)._replace(catch_up_for=owed)
-        turns[trigger["id"]] = Turn(position, earliest(*position))
-    await _store(moment, turns)
-    moment.change.wake(DUE)

@@ -7,7 +7,7 @@ from asyncpg import Record
 from workyard.contracts.events import TriggerFired
 from workyard.contracts.triggers import TimeTrigger
 from workyard.kit.definitions import Definitions
-from workyard.trigger_scheduler import firing, misfires
+from workyard.trigger_scheduler import firing, misfires, planning
 from workyard.triggers.kind import Kind, Moment
 
 
@@ -18,7 +18,7 @@ def _run_now(moment: Moment, trigger: Record) -> TriggerFired:
 
 TIME = Kind(
     Definitions("time trigger", TimeTrigger, switch="enabled"),
-    restart=firing.restart,
+    restart=planning.restart,
     run_now=_run_now,
     settled=misfires.absorb,
     alert_codes=(misfires.MISFIRED,),

@@ -105,8 +105,7 @@ def _what_next(trigger: Record, schedule: Schedule, now: datetime, unanswered: b
 async def preview_cron(call: TenantViewer, question: CronQuestion) -> CronPreview:
     """When a trigger with these settings would fire."""
     expression = _parse(question.cron)
-    if question.time_zone is None or question.calendar:
-        await call.refresh()
+    await call.refresh()
     zone = question.time_zone or call.tenant.settings.time_zone
     calendar = WorkingTime(zone_named(zone))
     if question.calendar:

@@ -70,6 +70,8 @@ def take_turn(
         ticks.append(tick)
         tick, skip, _ = position_after(schedule, tick)
 
+    if schedule.ends_at and schedule.ends_at <= now:
+        owed = None
     # Unanswered fires may prove to be missed too, and all of them get one catch-up together.
     catch_up_at = schedule.working_time.opens_at(now) if owed and not unanswered else None
     catch_up_for, owed = (owed, None) if catch_up_at == now else (None, owed)

@@ -91,7 +91,7 @@ class UploadQuery(BaseModel):
     date_column: Text | None = None
     sheet: Text | None = None
     encoding: Text | None = None
-    separator: Text | None = Field(None, min_length=1, max_length=1)
+    separator: Text | None = None
     horizon: date | None = Field(None, description="The last day on which an event repeats")
 
 

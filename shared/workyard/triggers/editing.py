@@ -20,8 +20,7 @@ _ITSELF = "workyard"
 
 async def with_zone[Spec: TriggerSpec](call: Call, spec: Spec) -> Spec:
     """The zone becomes part of the definition, so that a change of the tenant's moves no fire."""
-    if spec.time_zone is None or spec.calendar:
-        await call.refresh()
+    await call.refresh()
     return spec.model_copy(update={"time_zone": spec.time_zone or call.tenant.settings.time_zone})
 
 
