@@ -123,17 +123,23 @@ class Robot:
 class Triggers:
     """Publishes what the trigger services do, and hears how each fire was settled."""
 
-    def __init__(self, api, folder_id, exchange, heard):
-        self.api, self.folder_id, self.exchange, self.heard = api, folder_id, exchange, heard
+    def __init__(self, api, folder_id, exchange):
+        self.api, self.folder_id, self.exchange = api, folder_id, exchange
         self.trigger_id = new_id()
 
     @classmethod
     @asynccontextmanager
     async def of(cls, api):
+        async with api.events("FireSettled") as heard, cls.deaf(api) as triggers:
+            triggers.heard = heard
+            yield triggers
+
+    @classmethod
+    @asynccontextmanager
+    async def deaf(cls, api):
         folder = await api.get(f"/folders/{api.folder}")
-        async with api.events("FireSettled") as heard, api.channel() as channel:
-            exchange = await channel.get_exchange(topology.PRIVATE_EXCHANGE)
-            yield cls(api, folder["id"], exchange, heard)
+        async with api.channel() as channel:
+            yield cls(api, folder["id"], await channel.get_exchange(topology.PRIVATE_EXCHANGE))
 
     def draft(self, count=1, strategy="per_process", **fields):
         return {

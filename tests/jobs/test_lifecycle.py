@@ -127,9 +127,13 @@ async def test_stop_after_counts_from_creation_and_kill_after_from_the_stop(yard
 
 
 async def test_stop_after_asks_a_running_job_to_stop(yard, robot):
-    listening = await robot.listen()
-    [job] = await start(yard, stop_after=1)
-    await listening
+    [job] = await start(yard, stop_after="1h")
+    await robot.take()
+
+    async with yard.deployment.sql("job-allocator") as db:
+        await db.execute(
+            "UPDATE job SET stop_at = stop_at - interval '1h' WHERE id = $1", job["id"]
+        )
 
     assert (await robot.poll(wait=30))["stop"] == [job["id"]]
 

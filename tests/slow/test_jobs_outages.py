@@ -18,7 +18,7 @@ from tests.jobs.support import (
 from tests.support.api import Api
 from tests.support.waiting import until
 
-OUTAGE_SECONDS = 4  # Several times `lost_after`, and longer than it takes to lose a runner.
+OUTAGE_SECONDS = 5  # Several times `lost_after`, and longer than it takes to lose a runner.
 
 
 async def test_jobs_outlast_outages_and_their_results_arrive_afterwards(deployment, tmp_path):

@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec import Raw
 from pydantic import ValidationError
 
 from workyard.contracts import documents
@@ -120,18 +122,25 @@ def _plan(
     try:
         if (process := processes.get(fire.process)) is None:
             raise not_found("process", asked.process, " Define it, or change the trigger.")
-        launch.plan = plans.plan(process, _options(asked), asked.count, fleet)
+        launch.plan = plans.plan(process, *_options(asked), asked.count, fleet)
     except WorkyardError as error:
         launch.outcome, launch.reason = "failed", error.detail
     return launch
 
 
-def _options(asked: TriggerFired) -> JobOptions:
+def _options(asked: TriggerFired) -> tuple[JobOptions, Raw]:
+    """Triggers differ mostly in their arguments, so the rest is validated once for many fires."""
     fields = (
-        {} if asked.options == documents.NULL else documents.decode_fields(bytes(asked.options))
+        {} if asked.options == documents.NULL else documents.decode(asked.options, dict[str, Raw])
     )
+    arguments = fields.pop("arguments", documents.EMPTY_OBJECT)
+    return _validated(documents.encode(fields)), arguments
+
+
+@lru_cache(maxsize=32)
+def _validated(options: bytes) -> JobOptions:
     try:
-        return JobOptions.model_validate(fields)
+        return JobOptions.model_validate_json(options)
     except ValidationError as error:
         raise InvalidError("invalid_request", explain(error.errors())) from None
 

@@ -27,8 +27,8 @@ async def lose_silent_hosts(service: Service) -> float | None:
     config = service.config
     if (steady_since := await service.directory.steady_since(service.db)) is None:
         return config.directory_interval
-    unnoticed = _DIRECTORY_POLLS_TO_NOTICE_AN_OUTAGE * config.directory_interval
-    periods = (unnoticed + LONGEST_RETRY_SECONDS, config.outage_grace, 2 * LONGEST_RETRY_SECONDS)
+    blip = _DIRECTORY_POLLS_TO_NOTICE_AN_OUTAGE * config.directory_interval + LONGEST_RETRY_SECONDS
+    periods = (blip, config.outage_grace, blip + LONGEST_RETRY_SECONDS)
     arguments = (steady_since, *(timedelta(seconds=seconds) for seconds in periods))
     soonest = await service.db.fetchrow(
         f"SELECT tenant_id, {_LOST_AT} AS lost_at, now() FROM host WHERE NOT lost "
@@ -42,7 +42,7 @@ async def lose_silent_hosts(service: Service) -> float | None:
         return float((lost_at - now).total_seconds())
     async with service.change() as change:
         await lock_jobs(change, tenant_id)
-        # By the time read above: runners may have been kept waiting for this lock as well.
+        # An outage may have come while this waited for the lock.
         if await service.directory.steady_since(change.db) == steady_since:
             for host in await change.db.fetch(
                 f"""

@@ -35,6 +35,7 @@ class Plan(NamedTuple):
     process: Runnable
     options: JobOptions
     arguments: Raw
+    """Laid over the process's defaults."""
     signatures: list[tuple[Place, bytes]]
     """Each target, with a digest that is equal for jobs that would do the same work."""
 
@@ -57,7 +58,7 @@ class Launch:
     restart_of: int | None = None
 
 
-def plan(process: Runnable, options: JobOptions, count: int, fleet: Fleet) -> Plan:
+def plan(process: Runnable, options: JobOptions, arguments: Raw, count: int, fleet: Fleet) -> Plan:
     pairs = options.target.pairs or [options.target]
     if count * len(pairs) > limits.JOBS_PER_LAUNCH:
         raise InvalidError(
@@ -65,10 +66,9 @@ def plan(process: Runnable, options: JobOptions, count: int, fleet: Fleet) -> Pl
             f"This would create {count * len(pairs):,} jobs, and the limit for one fire or start "
             f"is {limits.JOBS_PER_LAUNCH:,}. Lower the count, or name fewer pairs.",
         )
-    arguments = options.arguments
     if process.arguments != documents.EMPTY_OBJECT:
         arguments = documents.merge(process.arguments, arguments)
-        documents.check_document(arguments, "arguments")
+    documents.check_document(arguments, "arguments")
     work = documents.digest(arguments)
     places = (
         fleet.place(Need(process.folder_id, process.runtime, pair.machine, pair.account))

@@ -37,7 +37,8 @@ async def restart_job(call: Operator, id: int, restart: JobRestart | None = None
     """Creates a job with a finished one's arguments, target, priority and timers."""
     async with call.service.change() as change:
         await lock_launches(change, call.tenant.id)
-        process = await _process_to_restart(change, await reading.find(change.db, call, id))
+        job = await reading.find(change.db, call, id, "FOR KEY SHARE")  # Retention must wait.
+        process = await _process_to_restart(change, job)
         launch = _launch_for(call, process, restart.request_id if restart else None, id)
         ids = await _jobs_of_repeat(change, launch)
         if ids is None:
@@ -50,7 +51,7 @@ async def restart_job(call: Operator, id: int, restart: JobRestart | None = None
             launch.restart_of = id
             launch.queue, launch.scheduled_at = old["queue"], old["scheduled_at"]
             ids = await _create(change, launch, process, _options_of(old), 1)
-    return await reading.show_one(call, ids[0] if ids else 0)
+    return await reading.show_one(call, ids[0])
 
 
 async def _process_to_restart(change: Change, job: Record) -> Record:
@@ -97,7 +98,7 @@ async def _create(
 ) -> list[int]:
     fleet = await fleet_store.fleet(change.db, launch.about.tenant_id)
     runnable = Runnable(*(process[name] for name in Runnable._fields))
-    launch.plan = plans.plan(runnable, options, count, fleet)
+    launch.plan = plans.plan(runnable, options, options.arguments, count, fleet)
     launch.counts = (count,) * len(launch.plan.signatures)
     if sum(launch.counts) * len(launch.plan.arguments) > limits.MESSAGE_BYTES:
         raise TooLargeError(
