@@ -24,7 +24,7 @@ def _starting_points(wanted: ItemFilter) -> list[tuple[str, str]]:
 
     Statuses are written into the SQL, since a parameter could not use a partial index.
     """
-    if wanted.key is not None or wanted.reference is not None:
+    if wanted.key is not None or wanted.key_prefix or wanted.reference is not None:
         return []
     if wanted.reviewer is not None:
         return [("outcome", "true")]
@@ -50,6 +50,8 @@ async def find(
     indexed: dict[str, Any] = {"reviewer": wanted.reviewer}
     of_item = {
         "key": wanted.key,
+        "key >=": wanted.key_prefix,
+        "key <": wanted.key_prefix and wanted.key_prefix + _LAST_CHARACTER,
         "reference": wanted.reference,
         "reference >=": prefix,
         "reference <": prefix and prefix + _LAST_CHARACTER,
@@ -78,7 +80,7 @@ async def find(
                            WHERE queue_id = start.queue_id AND id = start.id AND {further})"""
     order = "DESC" if window.newest_first else "ASC"
     # With a key, the few matches are found first. Walking by id would read the whole queue.
-    by_id = "id + 0" if wanted.key is not None else "id"
+    by_id = "id + 0" if wanted.key is not None or wanted.key_prefix else "id"
     walks = " UNION ALL ".join(
         f"""(SELECT id FROM {table} AS start
              WHERE queue_id = queue.id AND {condition} AND {where}

@@ -18,6 +18,7 @@ class ItemFilter(BaseModel):
     reference: Text | None = None
     reference_prefix: Text | None = None
     key: Text | None = None
+    key_prefix: Text | None = None
     priority: Priority | None = None
     error_type: ErrorType | None = None
     review_status: Annotated[list[ReviewStatus], _ONE_OR_MORE] = []
