@@ -24,9 +24,7 @@ def servers():
 async def shared(servers, tmp_path_factory):
     """All services in one process, for every test that does not disturb them."""
     async with Deployment(*servers, tmp_path_factory.mktemp("shared")) as deployment:
-        import os
-
-        await deployment.serve(*os.environ.get("ONLY_SERVICES", "all").split())
+        await deployment.serve("all")
         yield deployment
 
 

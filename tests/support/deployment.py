@@ -30,6 +30,7 @@ SHORT_PERIODS = frozendict(
     cleanup_interval=1,
     first_backoff=0.2,
     pool_size=6,
+    webhook_allowed_networks="127.0.0.1/32",
 )
 _numbers = itertools.count(1)
 

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from workyard.activity import alerts, audit, subscribers, troubles
+from workyard.activity import alerts, audit, deliveries, retention, subscribers, troubles, webhooks
 from workyard.contracts.events import Audited, TroubleCleared, TroubleSeen
 from workyard.kit import loops
 from workyard.kit.lifecycle import Blueprint
@@ -8,10 +8,11 @@ from workyard.kit.lifecycle import Blueprint
 BLUEPRINT = Blueprint(
     name="activity",
     migrations=Path(__file__).with_name("migrations"),
-    routers=[alerts.routes, audit.routes],
+    routers=[alerts.routes, audit.routes, webhooks.routes],
     loops=[
         loops.for_each_tenant(subscribers.copy_events),
-        loops.cleanup(troubles.forget_old_events),
+        deliveries.deliver,
+        loops.cleanup(retention.forget_history),
     ],
     handlers={Audited: audit.record, TroubleSeen: troubles.seen, TroubleCleared: troubles.cleared},
 )

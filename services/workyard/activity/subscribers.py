@@ -1,7 +1,8 @@
-"""Copying each tenant's events to its public exchange, as CloudEvents."""
+"""Copying each tenant's events to its public exchange and its webhooks, as CloudEvents."""
 
 from msgspec import Raw
 
+from workyard.activity.deliveries import enqueue
 from workyard.contracts import addresses
 from workyard.contracts.directory import TenantEntry
 from workyard.contracts.documents import decode, encode
@@ -20,8 +21,12 @@ async def copy_events(service: Service, tenant: TenantEntry) -> None:
 
     async def copy(deliveries: list[Delivery]) -> None:
         nonlocal refusing
-        events = await subscriptions.unpack(service, deliveries)
-        messages = [_message(tenant, await _public(service, tenant, event)) for event in events]
+        events = [
+            await _public(service, tenant, event)
+            for event in await subscriptions.unpack(service, deliveries)
+        ]
+        await patiently("webhooks", lambda: enqueue(service, tenant.id, events))
+        messages = [_message(tenant, event) for event in events]
         refused = await patiently("subscribers", lambda: link.publish(messages, [tenant.name]))
         # A full queue has chosen to refuse. Repeating would only send the others duplicates.
         if refused and not refusing:

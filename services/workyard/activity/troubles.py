@@ -19,7 +19,6 @@ from workyard.kit.service import Service
 type Cause = tuple[int, int, str, str]
 
 _SAME_CAUSE = "(tenant_id, folder_id, subject, code) = ($1, $2, $3, $4)"
-_KEPT = "interval '1 day'"
 
 
 def _cause(event: Envelope, code: str) -> Cause:
@@ -116,8 +115,3 @@ def announce_resolved(change: Change, alert: Record) -> None:
     about = About(alert["tenant_id"], alert["folder_id"], alert["subject"])
     change.emit(about, AlertResolved(alert["id"], alert["code"]))
     change.log("alert.resolved", about, alert_id=alert["id"], code=alert["code"])
-
-
-async def forget_old_events(service: Service) -> None:
-    for table in ("counted_event", "all_clear"):
-        await service.db.fetchval(f"DELETE FROM {table} WHERE time < now() - {_KEPT}")

@@ -2,18 +2,21 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
+from pathlib import Path
 
 from workyard.cli import event_loop
 from workyard.contracts.addresses import PATHS
 from workyard.contracts.errors import UnavailableError
-from workyard.gateway.service import gateway
 from workyard.kit import hosting, logs, migrations
 from workyard.kit.config import Config, DatabaseConfig, load
 from workyard.kit.database import schema_of
 from workyard.kit.lifecycle import Blueprint
 from workyard.kit.outages import cause, is_outage
 from workyard.kit.peers import INSIDE_GATEWAY
+
+_VIEWS = ("uipath", "console")  # The first whose route matches gets the request.
 
 
 def blueprints(names: Sequence[str]) -> list[Blueprint]:
@@ -27,6 +30,15 @@ def blueprints(names: Sequence[str]) -> list[Blueprint]:
     ]
 
 
+def gateway() -> hosting.Gateway:
+    views = [
+        import_module(f"workyard.{name}.view").open_view
+        for name in _VIEWS
+        if (Path(__file__).parents[1] / name / "view.py").exists()
+    ]
+    return partial(import_module("workyard.gateway.service").open_gateway, views)
+
+
 def serve(names: Sequence[str], host: str, port: int) -> None:
     config = load(Config)
     logs.configure(config.log_level)
@@ -37,7 +49,7 @@ def serve(names: Sequence[str], host: str, port: int) -> None:
     async def until_signalled() -> None:
         stop = asyncio.Event()
         event_loop.on_signals(stop)
-        await hosting.host(hosted, gateway if has_gateway else None, config, listener, stop)
+        await hosting.host(hosted, gateway() if has_gateway else None, config, listener, stop)
 
     event_loop.run_fast(until_signalled())
 

@@ -19,7 +19,6 @@ from workyard.contracts.errors import (
     WorkyardError,
 )
 from workyard.contracts.values import DEFAULT
-from workyard.gateway.service import gateway
 from workyard.kit import hosting, logs
 from workyard.kit.config import Config, load
 from workyard.kit.keys import Caller, Signer
@@ -89,7 +88,9 @@ async def _run(
         async with asyncio.TaskGroup() as tasks:
             everything = serving.blueprints(["all"])
             tasks.create_task(
-                hosting.host(everything, gateway, config, listener, jobs_have_ended, ready)
+                hosting.host(
+                    everything, serving.gateway(), config, listener, jobs_have_ended, ready
+                )
             )
             await beside_the_services()
             jobs_have_ended.set()
@@ -163,6 +164,7 @@ async def _run_jobs(url: str, key: str, leave: asyncio.Event, leave_now: asyncio
                     account=None,
                     draining=draining,
                     killing=killing,
+                    stopping=stopping,
                 )
             )
 

@@ -24,7 +24,10 @@ def _merge(parts: Iterable[dict[str, Any]]) -> dict[str, Any]:
     first, *others = parts
     for part in others:
         first["paths"] |= part["paths"]
-        first["components"]["schemas"] |= part["components"]["schemas"]
+        known = first["components"]["schemas"]
+        for name, schema in part["components"]["schemas"].items():
+            if known.setdefault(name, schema) != schema:
+                raise ValueError(f"Two services describe {name} differently.")
     first["info"]["description"] = _INTRODUCTION
     first["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     first["security"] = [{"key": []}]

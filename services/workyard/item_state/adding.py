@@ -33,7 +33,7 @@ LOST_A_RACE = (
 # Bounds what is read back for a comparison. No respelling makes a payload this much longer.
 _RESPELLING = 8
 
-_PREPARE = f"""
+PREPARE = f"""
     SELECT queue.*, clock_timestamp() AS now,
         ARRAY(SELECT nextval('item_id') FROM generate_series(1, $4)) AS ids,
         ARRAY(SELECT (sent.key, first.id, first.reference, first.priority, first.defer_until,
@@ -157,7 +157,7 @@ async def _prepare(
     sizes = {row.key: len(row.payload) for row in rows if row.key}
     requests = [(each.sender.id, each.request_id) for each in additions if each.request_id]
     found = await db.fetchrow(
-        _PREPARE,
+        PREPARE,
         *(address.tenant_id, address.folder_id, name_key(address.name), len(rows)),
         *(list(sizes), list(sizes.values()), [row.reference for row in rows if row.reference]),
         *columns(requests, 2),

@@ -9,7 +9,7 @@ from msgspec import Raw
 from workyard.contracts import limits
 from workyard.contracts.documents import decode
 from workyard.contracts.errors import ConflictError, ForbiddenError
-from workyard.contracts.item_admin import Assignment, BulkAction, BulkReply, Refusals, Verdict
+from workyard.contracts.item_admin import BulkAction, BulkReply, Refusals, ReviewerChoice, Verdict
 from workyard.contracts.items import MOVES, Item, ItemChange
 from workyard.contracts.models import Name
 from workyard.item_state import editing, queues, reading, review_rules, reviews
@@ -92,7 +92,7 @@ async def change_items(call: Operator, name: Name, wanted: BulkAction) -> BulkRe
 
 
 @review_routes.post("/reviews/assign")
-async def assign_reviewer(call: Operator, wanted: Assignment) -> Refusals:
+async def assign_reviewer(call: Operator, wanted: ReviewerChoice) -> Refusals:
     reviewer = wanted.reviewer and await reviews.known_user(call, wanted.reviewer)
     bulk = reviews.assigning(call, reviewer)
     await bulk.on_ids(wanted.ids)

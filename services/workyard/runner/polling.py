@@ -41,10 +41,12 @@ class Runner:
         self._released: deque[int] = deque(maxlen=_REMEMBERED_JOBS)
         self._idle = asyncio.Event()
 
-    async def run(self) -> None:
+    async def run(self, stopping: asyncio.Event | None = None) -> None:
         """However this ends, the task group has ended every job first."""
         try:
             async with self._tasks:
+                if stopping:
+                    self._tasks.create_task(self._stop_jobs_when(stopping), name="stopping")
                 await _until(self._killing, self._serve)
                 if self._killing.is_set():
                     await self._kill_jobs()
@@ -56,6 +58,11 @@ class Runner:
         await _until(self._draining, self._keep_polling)
         log.info("runner.draining", jobs=len(self._held))
         await self._drain()
+
+    async def _stop_jobs_when(self, stopping: asyncio.Event) -> None:
+        await stopping.wait()
+        for job in self._held.values():
+            job.stop()
 
     async def _kill_jobs(self) -> None:
         log.info("runner.killing", jobs=len(self._held))

@@ -20,16 +20,18 @@ async def run(
     account: str | None,
     draining: asyncio.Event,
     killing: asyncio.Event,
+    stopping: asyncio.Event | None = None,
 ) -> None:
     """Run the machine's jobs on this host.
 
     `draining` lets the running jobs finish and `killing` does not; after either, this returns.
+    `stopping` also asks them to stop.
     A refusal that waiting cannot heal is raised, once the jobs are ended.
     """
     transport = Transport(url, key, patience=0, reply_seconds=_REPLY_SECONDS)
     try:
         allocator = Allocator(transport, machine=machine, host=host, account=account)
         execute = partial(run_locally, url=transport.url, runner_key=key)
-        await Runner(allocator, execute, draining=draining, killing=killing).run()
+        await Runner(allocator, execute, draining=draining, killing=killing).run(stopping)
     finally:
         await transport.close()

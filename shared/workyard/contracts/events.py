@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 from uuid import UUID
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 from workyard.contracts.activity import Severity
 from workyard.contracts.documents import NULL
@@ -91,7 +91,7 @@ class TriggerFired(Struct, kw_only=True):
     """Create no more than this many, even if `count` is not reached."""
     expires_at: datetime | None = None
     """A fire that arrives later starts nothing, and is settled as `misfired`."""
-    options: Raw = NULL
+    options: Raw = field(default_factory=lambda: NULL)
     """The trigger's `JobOptions`. Subscribers do not get it."""
 
 

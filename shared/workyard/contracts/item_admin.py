@@ -69,7 +69,7 @@ class BulkReply(Refusals):
     refused: int = Field(description="`errors` has the first 1,000")
 
 
-class Assignment(Model):
+class ReviewerChoice(Model):
     ids: Ids
     reviewer: Name | None = Field(description="Null removes the reviewer")
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from msgspec import UNSET, Meta, Raw, Struct, UnsetType
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
 
 from workyard.contracts import limits
 from workyard.contracts.documents import EMPTY_OBJECT, NULL
@@ -38,12 +38,17 @@ Label = Annotated[str, Meta(min_length=1, max_length=limits.KEY_CHARACTERS, patt
 Time = Annotated[datetime, Meta(tz=True)]
 
 
+def _document(default: Raw) -> Raw:
+    """A default that the JSON Schema leaves out: it could not be written there."""
+    return field(default_factory=lambda: default)
+
+
 class Body(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
     """A request, or part of one."""
 
 
 class NewItem(Body):
-    payload: Raw = EMPTY_OBJECT
+    payload: Raw = _document(EMPTY_OBJECT)
     reference: Label | None = None
     priority: Priority = "normal"
     defer_until: Time | None = None
@@ -121,7 +126,7 @@ class ItemPage(Struct):
 class ItemChange(Body):
     """What is left out stays as it is."""
 
-    payload: Raw = Raw()
+    payload: Raw = _document(Raw())
     priority: Priority | UnsetType = UNSET
     defer_until: Time | UnsetType | None = UNSET
     deadline: Time | UnsetType | None = UNSET
@@ -134,7 +139,7 @@ class FollowUp(NewItem, kw_only=True):
 class Result(Body):
     status: Literal["successful", "failed"]
     claim: Label | None = None
-    output: Raw = NULL
+    output: Raw = _document(NULL)
     error: Failure | None = None
     follow_ups: list[FollowUp] = []
 
@@ -151,7 +156,7 @@ class Report(Body):
     id: Id
     status: Literal["successful", "failed", "postponed"]
     claim: Label | None = None
-    output: Raw = NULL
+    output: Raw = _document(NULL)
     error: Failure | None = None
     follow_ups: list[FollowUp] = []
     defer_until: Time | None = None

@@ -25,7 +25,7 @@ from workyard.contracts.zones import zone_named
 class Model(BaseModel):
     """Refuses unknown fields, so that a typo never passes silently."""
 
-    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    IPvAnyNetwork,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from workyard.contracts.errors import InvalidError
@@ -18,6 +25,9 @@ def _url_of(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+_COMMAS = BeforeValidator(
+    lambda value: [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+)
 Secret = Annotated[SecretStr, Field(min_length=16)]
 HttpUrl = Annotated[str, _url_of("http", "https")] | None
 
@@ -35,11 +45,8 @@ class DatabaseConfig(Environment):
 class Config(DatabaseConfig):
     amqp_url: Annotated[str, _url_of("amqp", "amqps")] = Field(repr=False)
     secret: Secret
-    accepted_secrets: Annotated[
-        list[Secret],
-        NoDecode,
-        BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value),
-    ] = []
+    accepted_secrets: Annotated[list[Secret], NoDecode, _COMMAS] = []
+    webhook_allowed_networks: Annotated[list[IPvAnyNetwork], NoDecode, _COMMAS] = []
 
     url: HttpUrl = None
     gateway_url: HttpUrl = None
@@ -63,6 +70,7 @@ class Config(DatabaseConfig):
     outage_grace: Duration = 300.0
     first_backoff: Period = 1.0
     longest_backoff: Period = 300.0
+    webhook_timeout: Period = 10.0
     cleanup_interval: Period = 60.0
 
 

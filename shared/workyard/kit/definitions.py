@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from asyncpg import Record
 from msgspec import Raw
@@ -32,10 +33,12 @@ class Definitions[View: Defined]:
     """A field that operators set during incidents. A definition that omits it keeps its value."""
     resolved: tuple[str, ...] = ()
     """Columns that depend on more than the definition, so that they can change by themselves."""
+    private: tuple[str, ...] = ()
+    """Columns that are part of the definition, but are never shown."""
 
     @property
     def compared(self) -> tuple[str, ...]:
-        return (self.switch, *self.resolved) if self.switch else self.resolved
+        return (*self.resolved, *self.private, *([self.switch] if self.switch else []))
 
     @property
     def table(self) -> str:
@@ -160,9 +163,12 @@ class Definitions[View: Defined]:
 
 
 def hide_private(fields: dict[str, Any]) -> dict[str, Any]:
-    """Keep the names of variables and arguments but not their values, which may be secrets."""
+    """Leave out what may be secret: the values of variables and arguments, and a URL's path."""
     if "arguments" in fields:
         fields["arguments"] = dict.fromkeys(decode(fields["arguments"], dict[str, Raw]), HIDDEN)
+    if "url" in fields:
+        url = urlsplit(fields["url"])
+        fields["url"] = f"{url.scheme}://{url.netloc.rpartition('@')[2]}/{HIDDEN}"
     if "env" in fields:
         fields["env"] = {
             name: HIDDEN if isinstance(value, str) else value

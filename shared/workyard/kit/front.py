@@ -32,7 +32,6 @@ class Front:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            _check_length(scope)
             app = self._owner(scope) or await self._outside_the_api(scope["path"])
         except Exception as error:
             app = problems.respond(error)
@@ -55,6 +54,7 @@ class Front:
             return None
         if name not in self._apps:
             raise HTTPException(404)
+        _check_length(scope)
         return self._apps[name]
 
     async def _outside_the_api(self, path: str) -> ASGIApp:

@@ -1,5 +1,7 @@
 """One service's part of the OpenAPI document."""
 
+import json
+import re
 from typing import Any
 
 import msgspec
@@ -56,4 +58,10 @@ def describe(app: FastAPI) -> dict[str, Any]:
                     "description": meaning,
                     "content": content(Problem, problems.MEDIA_TYPE),
                 }
-    return document
+    # Such names come from generic types, as in Page_Job_ and Item_Raw_.
+    text = re.sub(r'(?<=["/])([A-Z][a-z]+)_(\w+)_(?=")', _plain_name, json.dumps(document))
+    return dict(json.loads(text))
+
+
+def _plain_name(match: re.Match[str]) -> str:
+    return match[1] if match[2] == "Raw" else f"{match[2]}{match[1]}"

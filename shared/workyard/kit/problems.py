@@ -20,7 +20,7 @@ MEDIA_TYPE = "application/problem+json"
 _HEADERS = frozendict({401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}})
 _FROM_THE_ROUTER = frozendict(
     {
-        404: ("path_not_found", "There is no such path. The API is described at /openapi.json."),
+        404: ("path_not_found", "There is no such path. The API is described at /docs."),
         405: ("method_not_allowed", "This path does not take that method."),
         413: ("request_too_large", "The request is larger than 16 MiB, which is the limit."),
     }

@@ -18,6 +18,7 @@ CREATE TABLE alert (
 CREATE UNIQUE INDEX ON alert (tenant_id, folder_id, subject, code) WHERE resolved_at IS NULL;
 CREATE INDEX ON alert (tenant_id, state, id);
 CREATE INDEX ON alert (tenant_id, id);
+CREATE INDEX ON alert (tenant_id, resolved_at);
 
 -- Trouble can be heard of after its end, and must not leave an alert open then.
 CREATE TABLE all_clear (
@@ -56,3 +57,33 @@ CREATE TABLE audit (
 
 CREATE INDEX ON audit (tenant_id, id);
 CREATE INDEX ON audit (tenant_id, name_key, id);
+
+CREATE TABLE webhook (
+    LIKE definition INCLUDING ALL,
+    enabled boolean NOT NULL DEFAULT true,
+    secret text NOT NULL,
+    failed_rounds integer NOT NULL DEFAULT 0,
+    resting_until timestamptz NOT NULL
+);
+
+CREATE TABLE delivery (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant_id bigint NOT NULL,
+    webhook_id bigint NOT NULL REFERENCES webhook ON DELETE CASCADE,
+    event_id uuid NOT NULL,
+    event text NOT NULL,
+    body bytea,  -- null once delivered
+    created_at timestamptz NOT NULL DEFAULT now(),
+    attempts integer NOT NULL DEFAULT 0,
+    last_attempt_at timestamptz,
+    next_attempt_at timestamptz DEFAULT clock_timestamp(),  -- null once delivered
+    status integer,
+    error text,
+    state text GENERATED ALWAYS AS
+        (CASE WHEN next_attempt_at IS NULL THEN 'delivered' ELSE 'pending' END) STORED,
+    UNIQUE (webhook_id, event_id)
+);
+
+CREATE INDEX ON delivery (webhook_id, id);
+CREATE INDEX ON delivery (webhook_id, next_attempt_at) WHERE next_attempt_at IS NOT NULL;
+CREATE INDEX ON delivery (tenant_id, created_at);
