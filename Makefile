@@ -1,7 +1,8 @@
 PYTHON ?= $(shell command -v python3.15 || echo python3)
 BIN := .venv/bin
+OWN_TARGET := slow install k8s browser uipath_clients faults
 
-.PHONY: help demo test test-install lint format bench pins
+.PHONY: help demo test test-slow test-install lint format bench pins
 
 help: ## List these targets
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 14
@@ -10,7 +11,10 @@ demo: .venv/.product ## Run the invoice example from start to end
 	@$(BIN)/python examples/demo.py
 
 test: .venv/.tools ## Run the tests, on private PostgreSQL and RabbitMQ servers
-	$(BIN)/pytest --ignore tests/install
+	$(BIN)/pytest $(addprefix --ignore tests/,$(OWN_TARGET))
+
+test-slow: .venv/.tools ## Run the tests that stop servers and replicas
+	$(BIN)/pytest tests/slow
 
 test-install: .venv/.tools ## Run the example from a wheel, from a git URL and with make demo
 	$(BIN)/pytest tests/install

@@ -1,0 +1,64 @@
+"""The examples in the docs are run as a reader would run them."""
+
+import asyncio
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.items.queue_api import QueueApi
+from tests.support.deployment import clean_environment
+
+ROOT = Path(__file__).parents[2]
+INTERPRETERS = {"python": (sys.executable, "-c"), "sh": ("sh", "-ec")}
+
+
+def examples(page, *languages):
+    blocks = re.findall(
+        r"^```(\w+)\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE
+    )
+    return [(language, code) for language, code in blocks if language in languages]
+
+
+async def run(tenant, language, code):
+    deployment = tenant.deployment
+    env = clean_environment(url=deployment.url, key=tenant.key, amqp_url=deployment.amqp_url)
+    code = code.replace("workyard.items.default", f"workyard.items.{tenant.tenant}")
+    process = await asyncio.create_subprocess_exec(*INTERPRETERS[language], code, env=env)
+    assert await process.wait() == 0, code
+
+
+@pytest.fixture
+async def invoices(tenant):
+    await tenant.put("/queues/invoices")
+    return QueueApi(tenant, "invoices")
+
+
+async def test_the_producers_examples_add_their_items(tenant, invoices):
+    for example in examples("docs/producers.md", "python", "sh"):
+        await run(tenant, *example)
+    await tenant.wait_for("/queues/invoices/stats", new=103)
+
+
+async def test_each_workers_example_finishes_an_item(tenant, invoices):
+    for example in examples("docs/workers.md", "python", "sh"):
+        await invoices.add({"total": "5.00"})
+        await run(tenant, *example)
+    assert [item["output"] for item in await invoices.items()] == [{"booked": True}] * 3
+
+
+async def test_the_readme_example_books_its_order(tenant):
+    await run(tenant, *examples("README.md", "python")[0])
+    assert await QueueApi(tenant, "orders").stats("successful") == (1,)
+
+
+def test_every_link_between_pages_leads_somewhere():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    links = [
+        (page.name, target)
+        for page in pages
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+        if not (page.parent / target).exists()
+    ]
+    assert links == []
