@@ -23,7 +23,11 @@ from tests.triggers.support import Trigger, next_job, now, prepare
 from workyard.kit.config import Config
 from workyard.servers import Postgres, RabbitMQ, running
 
-DEFAULTS = {name: Config.model_fields[name].default for name in SHORT_PERIODS}
+DEFAULTS = {
+    name: field.default
+    for name, field in Config.model_fields.items()
+    if name in SHORT_PERIODS and isinstance(field.default, int | float)
+}
 PEER = Path(__file__).with_name("apscheduler_peer.py")
 IDLE_SECONDS = 10
 ADDS = 200

@@ -64,10 +64,11 @@ async def test_enabling_makes_up_no_past_tick(yard):
     await clock.fires(at_least=1)
     await clock.do("disable")
 
-    enabled = await trigger.do("enable")
+    before = now()
+    await trigger.do("enable")
     [first, *_] = await trigger.fires(at_least=1)
     await trigger.do("disable")
-    assert at(first["scheduled_at"]) >= at(enabled["updated_at"]) - timedelta(milliseconds=100)
+    assert at(first["scheduled_at"]) > before
     assert first["cause"] == "schedule"
 
 
@@ -93,7 +94,7 @@ async def test_an_expression_that_will_not_fire_is_refused(yard, cron, words):
 
 
 async def test_a_one_off_trigger_that_has_run_can_be_applied_again(yard):
-    soon = now() + timedelta(seconds=2)
+    soon = now() + timedelta(seconds=3)
     trigger = await Trigger.timed(yard, cron=f"{soon:%S %M %H %d %m ? %Y}")
     await trigger.fires("launched", at_least=1)
     assert (await trigger.save())["next_fire_at"] is None
@@ -101,7 +102,7 @@ async def test_a_one_off_trigger_that_has_run_can_be_applied_again(yard):
 
 
 async def test_nothing_fires_from_disable_at_on(yard):
-    end = now().replace(microsecond=0) + timedelta(seconds=2)
+    end = now().replace(microsecond=0) + timedelta(seconds=3)
     trigger = await Trigger.timed(yard, disable_at=end.isoformat())
     shown = await yard.wait_for(trigger.path, enabled=False)
     assert "disable_at" in shown["disabled_reason"]

@@ -20,7 +20,7 @@ PLANNED_BY = (
     "id, tenant_id, folder_id, name, enabled, cron, time_zone, calendar_key, on_non_working_day, "
     "disable_at, next_fire_at, next_skip_at, catch_up_for"
 )
-_TRIGGERS = 1000
+_TRIGGERS = 2500
 _BYTES = 8 * limits.MIB
 _AFTER_A_FAULT = timedelta(minutes=1)
 _LEAST_TIME_TO_CATCH_UP = timedelta(seconds=1)  # With a tiny grace it would be resent for ever.
