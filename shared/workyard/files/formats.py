@@ -43,7 +43,7 @@ class Upload:
 
     def grid(self, known: KnownNames) -> Grid:
         if self.format == "xlsx":
-            return choose_sheet(self._file, self._options.sheet, known)
+            return choose_sheet(self._file, self._options, known)
         return DelimitedText(self.text, self._options.separator)
 
 

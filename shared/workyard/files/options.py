@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, tzinfo
-from typing import Literal
+from typing import Literal, override
+
+from workyard.contracts.limits import MIB
 
 type DateOrder = Literal["dmy", "mdy"]
+
+_SMALL_WORKBOOK = 2 * MIB
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +19,10 @@ class FileOptions:
     """The zone of times that have no offset, and in which a calendar's days begin."""
     encoding: str | None = None
     separator: str | None = None
+
+    def most_unzipped_bytes(self, file_bytes: int) -> int:
+        """For a workbook. Real ones unzip to 5 to 30 times their size."""
+        return max(100 * file_bytes, _SMALL_WORKBOOK)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,3 +41,8 @@ class DateOptions(FileOptions):
     date_column: str | None = None
     horizon: date | None = None
     """The last day on which an iCalendar event repeats; see `ical.default_horizon`."""
+
+    @override
+    def most_unzipped_bytes(self, file_bytes: int) -> int:
+        """A server reads these, and a byte of XML can take a hundred in memory."""
+        return _SMALL_WORKBOOK

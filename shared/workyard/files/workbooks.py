@@ -1,5 +1,6 @@
 """Sheets of .xlsx workbooks, with each cell as the text that it shows."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,9 @@ from workyard.contracts.errors import InvalidError
 from workyard.files.grid import KnownNames, Row, filled, has_known_name, head_of, position_of
 from workyard.files.moments import DateCell
 from workyard.files.number_formats import shown_number, shown_time
+from workyard.files.options import FileOptions
 from workyard.files.refusals import RowFault, listed, quoted
+from workyard.files.unzipping import TextBudget, check_archive
 
 # They are about styles and extensions that would be lost on saving, and nothing is saved.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"openpyxl\.")
@@ -23,8 +26,9 @@ type _Cells = tuple[Any, ...]
 
 
 class Sheet:
-    def __init__(self, file: IO[bytes], workbook: Workbook, title: str) -> None:
+    def __init__(self, file: IO[bytes], workbook: Workbook, title: str, most_bytes: int) -> None:
         self._file = file
+        self._most_bytes = most_bytes
         self._workbook = workbook
         self.title = title
         self.details = {"sheet": title}
@@ -32,13 +36,14 @@ class Sheet:
     def rows(self) -> Iterator[Row]:
         # openpyxl gives formulas or their results, and a missing result looks like a blank cell.
         # So the results are read alongside, and only if the sheet has a formula.
-        results = self._results()
+        results, budget = self._results(), TextBudget(self._most_bytes)
         with _refusing_damage():
             for number, cells in _numbered_rows(self._workbook, self.title):
                 if any(cell.data_type == "f" for cell in cells):
                     saved = next(row for at, row in results if at == number)
                     _check_calculated(number, cells, saved)
                     cells = saved
+                budget.spend(number, [cell.value for cell in cells])
                 texts = [_shown(cell) for cell in cells]
                 while texts and not texts[-1].strip():
                     texts.pop()
@@ -53,8 +58,10 @@ class Sheet:
         return load_workbook(self._file, read_only=True, data_only=True, keep_links=False)
 
 
-def choose_sheet(file: IO[bytes], wanted: str | None, known: KnownNames) -> Sheet:
+def choose_sheet(file: IO[bytes], options: FileOptions, known: KnownNames) -> Sheet:
+    wanted, most_bytes = options.sheet, options.most_unzipped_bytes(file.seek(0, os.SEEK_END))
     with _refusing_damage():
+        check_archive(file, most_bytes)
         workbook = load_workbook(file, read_only=True, keep_links=False)
     titles = [sheet.title for sheet in workbook.worksheets]
     if wanted is not None:
@@ -62,9 +69,10 @@ def choose_sheet(file: IO[bytes], wanted: str | None, known: KnownNames) -> Shee
         if position is None:
             detail = f"--sheet names {quoted(wanted)}, but the sheets are {listed(titles)}."
             raise InvalidError("unknown_sheet", detail)
-        return Sheet(file, workbook, titles[position])
+        return Sheet(file, workbook, titles[position], most_bytes)
 
-    sheets = [Sheet(file, workbook, t) for t in titles if workbook[t].sheet_state == "visible"]
+    visible = [title for title in titles if workbook[title].sheet_state == "visible"]
+    sheets = [Sheet(file, workbook, title, most_bytes) for title in visible]
     ranks = {sheet: _rank(sheet, known) for sheet in sheets}
     best = [sheet for sheet, rank in ranks.items() if rank and rank == max(ranks.values())]
     if not best:
