@@ -10,7 +10,6 @@ from typer.testing import CliRunner
 
 from tests.support.api import Api
 from workyard.cli.main import app
-from workyard.contracts.errors import WorkyardError
 
 
 @dataclass
@@ -27,12 +26,13 @@ class Terminal:
         result = await asyncio.to_thread(
             CliRunner().invoke, app, shlex.split(line), input=input, env=env
         )
-        assert isinstance(result.exception, SystemExit | WorkyardError | None), result.exc_info
+        if not isinstance(result.exception, SystemExit | None):
+            raise result.exception
         return result
 
     async def ok(self, line, **options):
         result = await self.run(line, **options)
-        assert result.exit_code == 0, (result.output, result.exception)
+        assert result.exit_code == 0, result.output
         return result.stdout
 
     async def json(self, line, **options):
@@ -41,7 +41,7 @@ class Terminal:
     async def fails(self, line, **options):
         result = await self.run(line, **options)
         assert result.exit_code != 0, result.output
-        return result.output + str(result.exception)
+        return result.output
 
     def write(self, name, text):
         (self.folder / name).write_text(dedent(text), newline="")

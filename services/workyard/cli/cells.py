@@ -1,21 +1,22 @@
 """The API's values as people read them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
 from workyard.contracts.values import DAY, HOUR, MINUTE
 lazy from workyard.contracts.documents import encode
+lazy from workyard.contracts.zones import zone_named
 
 NOTHING = "-"
 
-_TIMES = ("time", "deadline", "defer_until", "first", "last")
+_TIMES = ("time", "deadline", "defer_until")
 _DURATIONS = (
     *("_after", "_seconds", "_interval", "_grace", "_for", "_delay", "_wait"),
     *("retention", "sla", "sla_risk"),
 )
-_DOCUMENTS = ("payload", "output", "arguments", "command", "before", "after", "details")
+_DOCUMENTS = ("payload", "output", "arguments", "command")
 
 
 def duration(seconds: float) -> str:
@@ -34,17 +35,32 @@ def rough_duration(seconds: float) -> str:
 
 
 def local_time(time: str) -> str:
-    return datetime.fromisoformat(time).astimezone().strftime("%Y-%m-%d %H:%M:%S")
+    try:
+        return datetime.fromisoformat(time).astimezone().strftime("%Y-%m-%d %H:%M:%S")
+    except OSError:  # Windows has no local time for distant years.
+        return time
+
+
+def time_in(zone: str, time: str) -> str:
+    moment = datetime.fromisoformat(time).astimezone(zone_named(zone))
+    return moment.strftime("%a %Y-%m-%d %H:%M:%S %Z")
 
 
 def is_duration(field: str, value: Any) -> bool:
     return isinstance(value, float) and field.endswith(_DURATIONS)
 
 
+def _assignments(fields: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in fields.items():
+        text = encode(value).decode() if isinstance(value, Mapping) else cell("", value)
+        if value not in (None, []):
+            yield f"{name}={text}"
+
+
 def cell(field: str, value: Any) -> str:
     if value is None or value in ("", [], {}):
         return NOTHING
-    if field in _DOCUMENTS and not isinstance(value, str):
+    if field in _DOCUMENTS or field.endswith("_schema"):
         return encode(value).decode()
     if isinstance(value, str):
         return local_time(value) if field.endswith("_at") or field in _TIMES else value
@@ -54,7 +70,6 @@ def cell(field: str, value: Any) -> str:
         return rough_duration(value) if field.endswith("_seconds") else duration(value)
     if isinstance(value, list):
         return ", ".join(cell("", each) for each in value)
-    if isinstance(value, Mapping) and not field.endswith("_schema"):
-        given = (f"{name}={cell('', each)}" for name, each in value.items() if each or each == 0)
-        return " ".join(given) or NOTHING
+    if isinstance(value, Mapping):
+        return " ".join(_assignments(value)) or NOTHING
     return encode(value).decode()

@@ -11,12 +11,18 @@ lazy from rich.cells import cell_len
 
 # Control characters, line separators, and the marks that reverse the direction of text.
 _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOUR = re.compile("\x1b\\[[0-9;]*m")
 _GAP = "  "
 _NARROWEST_LAST_COLUMN = 24
 
 
 def plain(text: str, keep: str = "") -> str:
     return _UNSAFE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
+
+
+def plain_log(text: str) -> str:
+    """Lines stay lines, also those of Windows, and colours are dropped."""
+    return plain(_COLOUR.sub("", text).replace("\r", ""), keep="\n\t")
 
 
 def say(line: str = "", colour: str | None = None) -> None:
@@ -29,7 +35,7 @@ def note(line: str) -> None:
 
 
 def heading(line: str) -> None:
-    typer.secho(plain(line), bold=True)
+    typer.secho(f"\n{plain(line)}", bold=True)
 
 
 def table(rows: Iterable[Sequence[str]], headers: Sequence[str] = ()) -> None:

@@ -8,6 +8,7 @@ from workyard.contracts.jobs import AccountSpec, MachineSpec, ProcessSpec
 from workyard.contracts.models import FolderName, Model, Name
 from workyard.contracts.queues import QueueSpec
 from workyard.contracts.triggers import QueueTriggerSpec, TimeTriggerSpec
+from workyard.contracts.webhooks import WebhookSpec
 
 
 class Manifest(Model):
@@ -16,6 +17,7 @@ class Manifest(Model):
     calendars: dict[Name, CalendarSpec] = {}
     accounts: dict[Name, AccountSpec] = {}
     machines: dict[Name, MachineSpec] = {}
+    webhooks: dict[Name, WebhookSpec] = {}
     queues: dict[Name, QueueSpec] = {}
     processes: dict[Name, ProcessSpec] = {}
     time_triggers: dict[Name, TimeTriggerSpec] = {}

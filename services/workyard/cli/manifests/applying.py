@@ -3,6 +3,7 @@
 from collections import Counter
 
 from workyard.cli import terminal
+from workyard.cli.differences import Difference
 from workyard.cli.manifests.planning import SETTINGS, Plan, Step
 from workyard.cli.manifests.sections import Fields
 from workyard.client import Client
@@ -28,7 +29,7 @@ def carry_out(client: Client, plan: Plan, *, dry_run: bool = False, quiet: bool 
                 if error.code != "queue_not_empty":
                     raise _stopped_at(step, made, error) from None
                 step.action = "keep"  # An item arrived since the plan was made.
-            made += step.writes
+            made += step.action not in ("keep", "unchanged")
         if not quiet and step.action != "unchanged":
             _print(step)
     if not quiet:
@@ -50,7 +51,10 @@ def _send(client: Client, folder: str, step: Step) -> None:
         return
     method = "DELETE" if step.action == "delete" else "PUT"
     address = path(step.section.collection, step.name)
-    client.request(method, address, step.body, folder=folder if step.section.in_folder else None)
+    place = folder if step.section.in_folder else None
+    saved = client.request(method, address, step.body, folder=place)
+    if step.action == "unchanged" and saved["updated_at"] != step.updated_at:
+        step.action, step.differences = "change", [Difference("secret", "changed")]
 
 
 def _stopped_at(step: Step, made: int, error: WorkyardError) -> WorkyardError:

@@ -29,6 +29,10 @@ class Deployed(dict[str, dict[str, Fields]]):
     def has_folder(self) -> bool:
         return name_key(self.folder) in self["folders"]
 
+    def folder_as_spelled(self) -> str:
+        """Refuses a folder that the key does not find."""
+        return str(self.client.request("GET", path("folders", self.folder), folder=None)["name"])
+
     @cached_property
     def settings(self) -> Fields:
         return dict(self.client.request("GET", "/settings", folder=None))

@@ -19,11 +19,14 @@ type Problem = tuple[Place, str]
 # Only what JSON calls a number is one, so that 007 and 17:00 stay as they were typed.
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]{1,4})?")
 _WORDS = frozendict({"true": True, "false": False, "null": None, "~": None, "": None})
-_MERGE = "tag:yaml.org,2002:merge"
-_TEXT = "tag:yaml.org,2002:str"
+TAG = "tag:yaml.org,2002:"
 _MOST_VALUES = 1_000_000
 _DEEPEST = limits.DOCUMENT_DEPTH + 4
 _MOST_PROBLEMS = 20
+
+
+def is_text(unquoted: str) -> bool:
+    return not (unquoted.lower() in _WORDS or _NUMBER.fullmatch(unquoted))
 
 
 class Document:
@@ -33,7 +36,7 @@ class Document:
         self.typed: dict[Place, str] = {}
         """The spelling of each value that was read as a number or a truth value."""
         root = self._compose()
-        self.value = root and self._value(root, ())
+        self.value: Any = root and self._value(root, ())
 
     def known_part(self, place: Sequence[str | int]) -> Place:
         """The longest start of `place` that is in the file."""
@@ -75,7 +78,7 @@ class Document:
         if len(place) > _DEEPEST or len(self._lines) > _MOST_VALUES:
             limit = f"{_MOST_VALUES:,} values, nested {limits.DOCUMENT_DEPTH} deep"
             raise self._refusal_at(line, f"A manifest holds at most {limit}.")
-        if not str(node.tag).startswith("tag:yaml.org,2002:"):
+        if not str(node.tag).startswith(TAG):
             raise self._refusal_at(line, f"The tag {node.tag} is unknown. Put the value in quotes.")
         if isinstance(node, SequenceNode):
             return [self._value(each, (*place, n)) for n, each in enumerate(node.value)]
@@ -89,7 +92,7 @@ class Document:
 
     def _scalar(self, node: Node, place: Place) -> Any:
         text: str = node.value
-        if node.tag == _TEXT or not (text.lower() in _WORDS or _NUMBER.fullmatch(text)):
+        if node.tag == f"{TAG}str" or is_text(text):
             return text
         value = _WORDS[text.lower()] if text.lower() in _WORDS else to_python(text.encode())
         if value is not None:
@@ -103,7 +106,7 @@ class Document:
             line = key.start_mark.line
             if not isinstance(key, ScalarNode):
                 raise self._refusal_at(line, "A key is plain text. Put the value in quotes.")
-            if key.tag == _MERGE:
+            if key.tag == f"{TAG}merge":
                 for other in value.value if isinstance(value, SequenceNode) else [value]:
                     if not isinstance(other, MappingNode) or depth > 4:
                         raise self._refusal_at(line, "<< takes a map, and goes at most 5 deep.")

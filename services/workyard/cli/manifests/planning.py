@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
+from workyard.cli.differences import Difference, differences
 from workyard.cli.manifests import references
 from workyard.cli.manifests.deployed import Deployed
-from workyard.cli.manifests.differences import Difference, differences
 from workyard.cli.manifests.reading import Source
 from workyard.cli.manifests.sections import SECTIONS, Fields, Section, as_sent
 from workyard.client import Client
-from workyard.contracts.errors import ForbiddenError, did_you_mean, not_found
+from workyard.contracts.errors import ForbiddenError
 from workyard.contracts.manifest import Manifest
 from workyard.contracts.values import DEFAULT, name_key
+
+type Action = Literal["create", "change", "delete", "keep", "unchanged"]
 
 SETTINGS = Section("settings", "settings")
 FOLDERS = Section("folders", "folder")
@@ -21,11 +23,12 @@ FOLDERS = Section("folders", "folder")
 
 @dataclass
 class Step:
-    action: Literal["create", "change", "delete", "keep", "unchanged"]
+    action: Action
     section: Section
     name: str
     body: Fields | None = None
     differences: list[Difference] = field(default_factory=list)
+    updated_at: str | None = None
 
     @property
     def title(self) -> str:
@@ -33,7 +36,8 @@ class Step:
 
     @property
     def writes(self) -> bool:
-        return self.action not in ("keep", "unchanged")
+        # A webhook's secret is never shown, so only saving it tells whether it differs.
+        return self.action not in ("keep", "unchanged") or bool((self.body or {}).get("secret"))
 
 
 @dataclass
@@ -48,9 +52,8 @@ def plan(client: Client, source: Source, folder: str | None = None, *, prune: bo
         advice = f"This is not {folder!r}. Leave out either this line or --folder."
         raise source.document.refusal([(("folder",), advice)])
     deployed = Deployed(client, manifest.folder or folder or client.link.folder or DEFAULT)
-    if not manifest.folder and not deployed.has_folder:
-        known = [each["name"] for each in deployed["folders"].values()]
-        raise not_found("folder", deployed.folder, did_you_mean(deployed.folder, known))
+    if not manifest.folder:  # Only a manifest can ask for a new folder, so that a typo makes none.
+        deployed.folder = deployed.folder_as_spelled()
     _complete(manifest, deployed)
     if problems := list(references.problems(manifest, deployed, prune=prune)):
         raise source.document.refusal(problems)
@@ -92,8 +95,10 @@ def _definitions(manifest: Manifest, deployed: Deployed) -> Iterator[Step]:
 def _step(section: Section, name: str, current: Fields | None, body: Fields) -> Step:
     if current is None:
         return Step("create", section, name, body)
-    found = list(differences({each: current.get(each) for each in body}, body))
-    return Step("change" if found else "unchanged", section, name, body, found)
+    wanted = {each: value for each, value in body.items() if each != "secret"}
+    found = list(differences({each: current.get(each) for each in wanted}, wanted))
+    action: Action = "change" if found else "unchanged"
+    return Step(action, section, name, body, found, current.get("updated_at"))
 
 
 def _leftovers(manifest: Manifest, deployed: Deployed) -> Iterator[Step]:

@@ -50,7 +50,7 @@ def triggers(manifest: Manifest) -> Iterator[tuple[Place, TriggerSpec]]:
 
 
 def _references(manifest: Manifest) -> Iterator[tuple[Place, str, str | None]]:
-    for key in ("accounts", "machines"):
+    for key in ("accounts", "machines", "webhooks"):
         for name, member in getattr(manifest, key).items():
             for n, folder in enumerate(member.folders or ()):
                 yield (key, name, "folders", n), "folder", folder

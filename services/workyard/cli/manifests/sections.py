@@ -31,6 +31,7 @@ SECTIONS = (
     Section("calendars", "calendar", for_operators=True, kept="dates"),
     Section("accounts", "account"),
     Section("machines", "machine"),
+    Section("webhooks", "webhook", kept="enabled"),
     Section("queues", "queue", in_folder=True, kept="paused"),
     Section("processes", "process", in_folder=True),
     Section("time_triggers", "time trigger", in_folder=True, for_operators=True, kept="enabled"),

@@ -1,22 +1,23 @@
-"""`workyard apply` and `workyard export`."""
+"""`workyard apply`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from workyard.cli.arguments import DryRun
 from workyard.cli.session import Session
 from workyard.cli.verbs import Noun
 lazy from workyard.cli.manifests import applying, planning, reading
 
-app = Noun("definitions")
+app = Noun()
 
 
 @app.verb("apply", "apply -f workyard.yaml --dry-run", "apply -f workyard.yaml --prune")
 def apply(
     session: Session,
     file: Annotated[Path, typer.Option("--file", "-f", help="The manifest, in YAML.")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
+    dry_run: DryRun = False,
     prune: Annotated[
         bool,
         typer.Option(

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from workyard.cli import cells
-from workyard.cli.manifests.sections import Fields
 from workyard.contracts.documents import digest, encode
 
 _ABSENT = sentinel("_ABSENT")
@@ -21,13 +20,13 @@ def same(one: Any, other: Any) -> bool:
     return _ABSENT not in (one, other) and digest(encode(one)) == digest(encode(other))
 
 
-def differences(old: Fields, new: Fields, within: str = "") -> Iterator[Difference]:
+def differences(old: dict[str, Any], new: dict[str, Any], within: str = "") -> Iterator[Difference]:
     for name in old | new:
         field, before, after = within + name, old.get(name, _ABSENT), new.get(name, _ABSENT)
         if same(before, after):
             continue
-        if field.startswith("env."):
-            # This ends up in the logs of deployments, where no value of a variable belongs.
+        if field.startswith("env.") or field == "url":
+            # This ends up in the logs of deployments, and these may hold passwords.
             change = "added" if before is _ABSENT else "removed" if after is _ABSENT else "changed"
             yield Difference(field, change)
         elif isinstance(before, dict) and isinstance(after, dict):

@@ -1,0 +1,1 @@
+"""Adding the rows of a file to a queue."""

@@ -1,0 +1,83 @@
+"""Keys for rows that have none, so that no row of an import is added twice.
+
+A key is `import-ROW-N@ID`. ROW is a digest of the row's payload and reference, which neither
+its position nor a correction elsewhere in the file changes. N counts equal rows, of which each
+is an item. ID names the import.
+"""
+
+import hashlib
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import partial
+
+from workyard.contracts.documents import encode
+from workyard.contracts.items import NewItem
+
+_SAMPLES = 20
+
+
+def _digest(item: NewItem) -> bytes:
+    return hashlib.blake2s(encode((item.payload, item.reference)), digest_size=16).digest()
+
+
+def _short(digest: bytes) -> int:
+    return int.from_bytes(digest[:8])
+
+
+def _prefix(digest: bytes, occurrence: int) -> str:
+    return f"import-{digest.hex()}-{occurrence}@"
+
+
+class RowKeys:
+    """Sees each row in a first pass, and gives out keys in a second."""
+
+    def __init__(self) -> None:
+        self._content = hashlib.blake2s(digest_size=8)
+        # Eight bytes a row. A set of a million digests would take 100 MB.
+        self._seen: defaultdict[int, array[int]] = defaultdict(partial(array, "Q"))
+        self._first: list[tuple[int, bytes]] = []
+        self._lowest: list[tuple[bytes, int]] = []
+
+    def see(self, number: int, item: NewItem) -> None:
+        self._content.update(encode(item))
+        if item.key:
+            return
+        digest = _digest(item)
+        self._seen[digest[-1]].append(_short(digest))
+        if len(self._first) < _SAMPLES:
+            self._first.append((number, digest))
+        elif len(self._lowest) < _SAMPLES or digest < self._lowest[-1][0]:
+            # The lowest digests are a random sample that is the same at each run.
+            self._lowest = sorted([*self._lowest, (digest, number)])[:_SAMPLES]
+
+    @property
+    def are_needed(self) -> bool:
+        return bool(self._first)
+
+    @property
+    def content_id(self) -> str:
+        """The same for files that give the same items, however they were saved."""
+        return self._content.hexdigest()
+
+    def samples(self) -> list[tuple[int, str]]:
+        """Some rows' numbers, each with the start that its key has in any import."""
+        rows = [*self._first, *((number, digest) for digest, number in self._lowest)]
+        return [(number, _prefix(digest, 1)) for number, digest in rows]
+
+    def maker(self, import_id: str) -> Callable[[NewItem], str]:
+        repeated = {
+            short
+            for bucket in self._seen.values()
+            for short, count in Counter(bucket).items()
+            if count > 1
+        }
+        occurrences: Counter[bytes] = Counter()
+
+        def key_of(item: NewItem) -> str:
+            digest = _digest(item)
+            if _short(digest) in repeated:
+                occurrences[digest] += 1
+            return _prefix(digest, occurrences.get(digest, 1)) + import_id
+
+        return key_of
