@@ -1,6 +1,7 @@
 """Listing and replaying a service's dead letters."""
 
 from collections.abc import Awaitable, Callable
+from datetime import datetime
 from typing import Annotated, Literal
 
 from asyncpg import Record
@@ -15,11 +16,14 @@ from workyard.contracts.models import ListQuery, Page, Text
 from workyard.kit import listing, subscriptions
 from workyard.kit.access import Call, allow
 from workyard.kit.changes import WHOLE_TENANT
+from workyard.kit.filtering import columns
 from workyard.kit.inbox import Delivery
 from workyard.kit.routing import api_router
 from workyard.kit.service import Service
 
 type Replay = Callable[[Service, TenantEntry, Delivery, int], Awaitable[None]]
+
+_BYTES = "application/octet-stream"
 
 # A letter may be meant for any folder, so a key for some folders sees none.
 Operator = Annotated[Call, allow("admin", "operator", whole_tenant=True)]
@@ -49,19 +53,24 @@ def router(handlers: subscriptions.Handlers, replay_message: Replay | None) -> A
     async def list_dead_letters(
         call: Operator, query: Annotated[LetterQuery, Query()]
     ) -> Page[DeadLetter]:
-        rows, cursor = await listing.page(
+        found = await listing.find(
             call.service.db,
             "SELECT id, created_at, routing_key, message_id, code, reason, "
             "length(body) AS size FROM dead_letter",
             {"tenant_id": call.tenant.id, "code": query.code},
             query,
+            columns(id=int, created_at=datetime, routing_key=str, message_id=str, code=str),
         )
-        return Page(items=[DeadLetter(**row) for row in rows], next=cursor)
+        return found.page(DeadLetter(**row) for row in found.rows)
 
-    @routes.get("/dead-letters/{id:id}/body")
+    @routes.get(
+        "/dead-letters/{id:id}/body",
+        response_class=Response,
+        responses={200: {"content": {_BYTES: {}}}},
+    )
     async def read_dead_letter(call: Operator, id: int, service: Keeper = "item-state") -> Response:
         """The message as it was published."""
-        return Response((await find(call, id))["body"], media_type="application/octet-stream")
+        return Response((await find(call, id))["body"], media_type=_BYTES)
 
     @routes.post("/dead-letters/{id:id}/replay")
     async def replay_dead_letter(call: Operator, id: int, service: Keeper = "item-state") -> None:
