@@ -1,6 +1,7 @@
 import copy
 
 from tests.support.api import unique
+from workyard.servers import free_port
 
 
 async def test_the_secret_makes_a_tenant_and_its_first_key(cli, shared):
@@ -35,8 +36,10 @@ async def test_a_key_can_be_given_an_end_and_revoked(own_cli):
 
 
 async def test_a_webhook_keeps_its_settings_when_it_gets_a_new_secret(own_cli):
-    settings = {"url": "https://chat.invalid/password", "events": ["JobCreated"], "format": "text"}
+    url = f"http://127.0.0.1:{free_port()}/password"
+    settings = {"url": url, "events": ["JobCreated"], "format": "text"}
     await own_cli.api.put("/webhooks/chat", **settings)
+    assert "Not delivered" in await own_cli.fails("webhooks test chat")
     await own_cli.ok("webhooks disable chat")
     assert (await own_cli.ok("webhooks new-secret chat")).startswith("whsec_")
 

@@ -20,7 +20,7 @@ async def names(cli):
 
 async def test_each_row_becomes_an_item_once_also_when_rows_are_equal(cli):
     await cli.ok(f"items import q {cli.write('a.csv', GOOD)}")
-    saved_again = cli.write("b.csv", GOOD.replace(",", ";").replace("\n", "\r\n"))
+    saved_again = cli.write("b.csv", "amount;name\r\n007;Ada\r\n1.50;Bob\r\n1.50;Bob")
     again = await cli.json(f"items import q {saved_again}")
 
     assert (again["added"], again["already_there"]) == (0, 3)

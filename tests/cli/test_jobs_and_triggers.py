@@ -18,6 +18,7 @@ async def test_waiting_for_a_job_fails_unless_it_is_successful(own_cli, shared):
     assert (await own_cli.json(f"jobs restart {job['id']} --wait"))["restart_of"] == job["id"]
     assert await own_cli.ok(f"jobs log {job['id']} --follow") == "red \\x1b]0;title\\x07\n"
     assert "\x1b[31m" in await own_cli.ok(f"jobs log {job['id']} --raw")
+    assert "is successful" in await own_cli.ok(f"jobs wait {job['id']}")
     assert len(await own_cli.json("machines hosts")) == 1
     await runner.stop()
 

@@ -76,7 +76,8 @@ async def test_what_users_wrote_stays_text(cli):
     [
         ("queues list", {"url": None}, "WORKYARD_URL is not set"),
         ("queues list", {"url": "localhost"}, "must start with http"),
-        ("queues list", {"url": "http://[::1"}, "not a URL"),
+        ("queues list", {"url": "http://[::1"}, "not usable"),
+        ("queues list", {"url": "http://a:b@127.0.0.1"}, "a password"),
         ("queues list", {"key": "one\ntwo"}, "damaged"),
         ("queues list", {"key": "abc"}, "damaged"),
         ("queues list --folder nowhere", {}, "no folder 'nowhere'"),

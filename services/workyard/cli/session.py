@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from types import TracebackType
 from typing import Any, override
+from urllib.parse import urlsplit
 
 import msgspec
 import typer
@@ -56,9 +57,11 @@ class Session(ExitStack):
                 "invalid_key", "WORKYARD_KEY is damaged. A key is one line of ASCII."
             )
         try:
+            if "@" in urlsplit(url).netloc:
+                raise ValueError("it cannot hold a user or a password")
             return self.enter_context(Client(url, key, folder=self.folder, patience=patience))
         except ValueError as error:
-            raise InvalidError("invalid_url", f"WORKYARD_URL is not a URL: {error}.") from None
+            raise InvalidError("invalid_url", f"WORKYARD_URL is not usable: {error}.") from None
 
     def get(self, path: str, **params: Any) -> Any:
         return self.client.request("GET", path, **params)
@@ -114,8 +117,8 @@ class Session(ExitStack):
         return to_python(background.run(call))
 
     def print_json(self, value: Any) -> None:
-        text = encode(value).decode()
-        typer.echo(_MORE_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+        text = _MORE_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", encode(value).decode())
+        typer.echo(text.encode())  # JSON is UTF-8, whatever the console's code page.
 
     def done(self, reply: Any, sentence: str) -> None:
         if self.as_json:

@@ -128,9 +128,9 @@ def _state_of(job: Row) -> str:
 def _follow_up(session: Session, jobs: list[Row], *, wait: bool, as_list: bool) -> None:
     ids = [job["id"] for job in jobs]
     which = f"job {ids[0]}" if len(ids) == 1 else f"{len(ids):,} jobs, {ids[0]} to {ids[-1]},"
-    created = (
-        f"Created {which} of process {jobs[0]['process']!r}. {jobs[0]['reason'] or ''}".strip()
-    )
+    created = f"Created {which} of process {jobs[0]['process']!r}."
+    if len(jobs) == 1 and jobs[0]["reason"]:
+        created += f" {jobs[0]['reason']}"
     if wait:
         terminal.note(created)
         terminal.note("Ctrl-C ends the wait, and stops no job.")

@@ -12,21 +12,17 @@ from rich.progress import Progress
 
 from workyard.cli import terminal
 from workyard.cli.imports.destination import Destination
-from workyard.cli.imports.row_keys import RowKeys
 from workyard.cli.imports.tally import Tally
 from workyard.cli.session import Session, print_rows
-from workyard.contracts import limits
 from workyard.contracts.documents import encode, to_python
 from workyard.contracts.errors import InvalidError, WorkyardError
 from workyard.contracts.items import BatchReply, NewItem, OnError
 from workyard.contracts.values import counted
 from workyard.files.items import ItemFile, ItemRow, read_items
 from workyard.files.options import ItemOptions
-
-type Batch = list[tuple[int, NewItem]]
+from workyard.files.row_keys import Batch, RowKeys
 
 _PREVIEW_ROWS = 5
-_BATCH_BYTES = limits.MESSAGE_BYTES - 2 * limits.DOCUMENT_BYTES
 _ROWS_PER_REDRAW = 500
 
 
@@ -110,8 +106,9 @@ class _Import:
         queue = self._session.patient_client.queue(self._request.queue)
         self.tally.already_there = 0 if destination.can_be_read else None
         with closing(self._rows("Adding", destination)) as rows:
-            for batch in self._batches(rows):
-                destination.mark()
+            for batch in self._keys.batches(self._to_send(rows), self.tally.import_id or ""):
+                if destination.can_be_read:
+                    destination.contents.mark()
                 try:
                     items = (item for _, item in batch)
                     reply = queue.add_many(items, on_error=self._request.on_error)
@@ -123,27 +120,17 @@ class _Import:
                 if reply.errors and self._request.on_error != "skip":
                     return
 
-    def _batches(self, rows: Iterator[ItemRow]) -> Iterator[Batch]:
-        key_of = self._keys.maker(self.tally.import_id or "")
-        batch: Batch = []
-        size = 0
+    def _to_send(self, rows: Iterator[ItemRow]) -> Iterator[tuple[int, NewItem]]:
         for number, item in rows:
             if isinstance(item, NewItem):
-                item.key = item.key or key_of(item)
-                batch.append((number, item))
-                size += len(encode(item))
+                yield number, item
             elif self._request.on_error != "skip":
-                break
-            if len(batch) == limits.BATCH_ITEMS or size > _BATCH_BYTES:
-                yield batch
-                batch, size = [], 0
-        if batch:
-            yield batch
+                return
 
     def _count(self, batch: Batch, reply: BatchReply, destination: Destination) -> None:
         self.tally.accepted += len(reply.ids)
         if self.tally.already_there is not None:
-            self.tally.already_there += len(reply.ids) - destination.count_new(reply.ids)
+            self.tally.already_there += len(reply.ids) - destination.contents.count_new(reply.ids)
         for error in reply.errors:
             number = batch[error.index][0]
             self.tally.good -= 1

@@ -11,14 +11,21 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import partial
 
+from msgspec import Raw, ValidationError, json
+
 from workyard.contracts.documents import encode
 from workyard.contracts.items import NewItem
 
 _SAMPLES = 20
+_fields = json.Decoder(dict[str, Raw]).decode
 
 
 def _digest(item: NewItem) -> bytes:
-    return hashlib.blake2s(encode((item.payload, item.reference)), digest_size=16).digest()
+    try:
+        payload: object = sorted(_fields(item.payload).items())  # Columns may be moved.
+    except ValidationError:
+        payload = item.payload
+    return hashlib.blake2s(encode((payload, item.reference)), digest_size=16).digest()
 
 
 def _short(digest: bytes) -> int:
@@ -40,10 +47,12 @@ class RowKeys:
         self._lowest: list[tuple[bytes, int]] = []
 
     def see(self, number: int, item: NewItem) -> None:
-        self._content.update(encode(item))
+        digest = _digest(item)
+        self._content.update(
+            digest + encode((item.key, item.priority, item.deadline, item.defer_until))
+        )
         if item.key:
             return
-        digest = _digest(item)
         self._seen[digest[-1]].append(_short(digest))
         if len(self._first) < _SAMPLES:
             self._first.append((number, digest))

@@ -130,5 +130,5 @@ def _syntax_advice(error: MarkedYAMLError) -> str:
     elif "single document" in problem:
         advice = "A file holds one manifest."
     else:
-        advice = "Check the indentation, and put text that holds ': ' in quotes."
+        advice = "Check the indentation and the space after each colon. Quote text that holds ': '."
     return f"This is not valid YAML: {error.problem}. {advice}"
