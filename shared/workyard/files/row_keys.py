@@ -8,15 +8,20 @@ is an item. ID names the import.
 import hashlib
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from msgspec import Raw, ValidationError, json
 
+from workyard.contracts import limits
 from workyard.contracts.documents import encode
 from workyard.contracts.items import NewItem
 
+type Batch = list[tuple[int, NewItem]]
+"""Items with the numbers of their rows."""
+
 _SAMPLES = 20
+_BATCH_BYTES = limits.MESSAGE_BYTES - 2 * limits.DOCUMENT_BYTES
 _fields = json.Decoder(dict[str, Raw]).decode
 
 
@@ -74,7 +79,22 @@ class RowKeys:
         rows = [*self._first, *((number, digest) for digest, number in self._lowest)]
         return [(number, _prefix(digest, 1)) for number, digest in rows]
 
-    def maker(self, import_id: str) -> Callable[[NewItem], str]:
+    def batches(self, rows: Iterable[tuple[int, NewItem]], import_id: str) -> Iterator[Batch]:
+        """The second pass: the rows with their keys, as many at a time as one request holds."""
+        key_of = self._maker(import_id)
+        batch: Batch = []
+        size = 0
+        for number, item in rows:
+            item.key = item.key or key_of(item)
+            batch.append((number, item))
+            size += len(encode(item))
+            if len(batch) == limits.BATCH_ITEMS or size > _BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+    def _maker(self, import_id: str) -> Callable[[NewItem], str]:
         repeated = {
             short
             for bucket in self._seen.values()
