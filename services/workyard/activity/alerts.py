@@ -1,17 +1,19 @@
 """Listing and resolving alerts."""
 
+from datetime import datetime
 from typing import Annotated
 
 from asyncpg import Record
 from fastapi import Query
 
 from workyard.activity.troubles import announce_resolved
-from workyard.contracts.activity import Alert, AlertQuery
+from workyard.contracts.activity import Alert, AlertQuery, Severity
 from workyard.contracts.errors import not_found
 from workyard.contracts.models import Page
 from workyard.kit import listing
 from workyard.kit.access import Call, Operator, Viewer
 from workyard.kit.database import Reader
+from workyard.kit.filtering import columns
 from workyard.kit.routing import api_router
 
 routes = api_router("Alerts")
@@ -34,10 +36,21 @@ async def _find(db: Reader, call: Call, id: int, locking: str = "") -> Record:
 async def list_alerts(call: Viewer, query: Annotated[AlertQuery, Query()]) -> Page[Alert]:
     """Newest first. Without `folder`: everything that the key reaches."""
     filters = {"tenant_id": call.tenant.id, "folder_id": call.folders_asked_for} | query.filters()
-    rows, cursor = await listing.page(
-        call.service.db, "SELECT * FROM alert", filters, query, newest_first=True
+    known = columns(
+        id=int,
+        code=str,
+        severity=Severity,
+        subject=str,
+        message=str,
+        count=int,
+        created_at=datetime,
+        last_seen_at=datetime,
+        resolved_at=datetime,
     )
-    return Page(items=[_show(call, row) for row in rows], next=cursor)
+    found = await listing.find(
+        call.service.db, "SELECT * FROM alert", filters, query, known, newest_first=True
+    )
+    return found.page(_show(call, row) for row in found.rows)
 
 
 @routes.get("/alerts/{id:id}")

@@ -1,5 +1,6 @@
 """Who changed what, when, and from what to what."""
 
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import Query
@@ -12,6 +13,7 @@ from workyard.contracts.values import name_key
 from workyard.kit import listing
 from workyard.kit.access import Admin
 from workyard.kit.changes import About
+from workyard.kit.filtering import by_name, columns
 from workyard.kit.routing import api_router
 from workyard.kit.service import Service
 
@@ -47,7 +49,7 @@ async def record(service: Service, events: list[Envelope]) -> None:
 @routes.get("/audit")
 async def list_audit(call: Admin, query: Annotated[AuditQuery, Query()]) -> Page[AuditEntry]:
     """Newest first. Without `folder`: everything that the key reaches."""
-    rows, cursor = await listing.page(
+    found = await listing.find(
         call.service.db,
         'SELECT id, time, "user", action, kind, name, folder, before, after FROM audit',
         {
@@ -60,6 +62,14 @@ async def list_audit(call: Admin, query: Annotated[AuditQuery, Query()]) -> Page
             "time <": query.until,
         },
         query,
+        columns(
+            id=int,
+            time=datetime,
+            user=by_name("user_key"),
+            action=str,
+            kind=str,
+            name=by_name("name_key"),
+        ),
         newest_first=True,
     )
-    return Page(items=[AuditEntry(**row) for row in rows], next=cursor)
+    return found.page(AuditEntry(**row) for row in found.rows)

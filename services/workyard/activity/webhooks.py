@@ -29,6 +29,7 @@ from workyard.kit import listing
 from workyard.kit.access import TenantAdmin
 from workyard.kit.changes import WHOLE_TENANT
 from workyard.kit.definitions import Definitions, spec_of
+from workyard.kit.filtering import columns
 from workyard.kit.routing import api_router
 from workyard.kit.tracing import new_traceparent
 
@@ -103,12 +104,13 @@ async def list_deliveries(
 ) -> Page[WebhookDelivery]:
     """Newest first, each with its last attempt."""
     webhook = await webhooks.find(call.service.db, call, name)
-    rows, cursor = await listing.page(
+    found = await listing.find(
         call.service.db,
         "SELECT id, event_id::text, event, state, attempts, created_at, last_attempt_at, "
         "next_attempt_at, status, error FROM delivery",
         {"webhook_id": webhook["id"], "state": query.state},
         query,
+        columns(id=int, event=str, attempts=int, created_at=datetime, status=int),
         newest_first=True,
     )
-    return Page(items=[WebhookDelivery(**row) for row in rows], next=cursor)
+    return found.page(WebhookDelivery(**row) for row in found.rows)

@@ -92,4 +92,5 @@ def _as_added(call: Call, stored: Stored, item_id: int, item: NewItem) -> Item[R
         chain=[item_id],
         final_status="new",
         output=NULL,
+        queue_id=stored.queue.id,
     )

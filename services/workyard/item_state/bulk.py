@@ -9,10 +9,12 @@ from asyncpg import Record
 from workyard.contracts import limits
 from workyard.contracts.errors import WorkyardError, not_found
 from workyard.contracts.item_admin import ItemFilter, Refusal
-from workyard.item_state import editing, queues, search
+from workyard.item_state import editing, queues
 from workyard.item_state.editing import Edit
 from workyard.item_state.queues import StoredQueue
+from workyard.item_state.search import Search
 from workyard.kit.access import Call
+from workyard.kit.listing import Window
 
 
 @dataclass
@@ -40,8 +42,8 @@ class Bulk:
         db = self.call.service.db
         # Without this bound, the retries that it makes could be met and retried again.
         end = 1 + await db.fetchval("SELECT last_value FROM item_id")
-        window = search.Window(limits.PAGE_ITEMS, before=end)
-        while places := await search.find(db, [queue.id], wanted, window):
+        window = Window(limits.PAGE_ITEMS, before=end)
+        while places := await Search([queue.id], wanted).find(db, window):
             await self._apply(queue, [item_id for _, item_id in places], wanted)
             window = window._replace(after=places[-1][1])
 
@@ -51,8 +53,8 @@ class Bulk:
         async with editing.edit(self.call, queue) as edit:
             items = await edit.lock(ids)
             if wanted:  # An item may have moved on, say from new to in progress, before its lock.
-                window = search.Window(2 * len(ids), ids[0] - 1, ids[-1] + 1)
-                still = set(await search.find(edit.db, [queue.id], wanted, window))
+                window = Window(2 * len(ids), ids[0] - 1, ids[-1] + 1)
+                still = set(await Search([queue.id], wanted).find(edit.db, window))
                 items = [item for item in items if (queue.id, item["id"]) in still]
             if needed := [item for item in items if self._passes(item)]:
                 await self.act(edit, needed)

@@ -144,13 +144,13 @@ class Session:
     def _items(self, exchange: Exchange) -> list[Item[Raw]]:
         queue, folder, caller = self.queue.name, self._call.folder.name, self._call.caller
         user, job_id, now = caller.user, caller.job_id, exchange.summary.now
-        nonce = exchange.wanted.nonce
+        nonce, queue_id = exchange.wanted.nonce, self.queue.id
         # fmt: off
         return [
             Item(
                 id_, queue, folder, "in_progress", payload, key, reference, priority, defer_until,
                 deadline, created_at, retry_of, retry_number, chain or [id_], "in_progress", NULL,
-                f"{id_}.{nonce}", now, user, job_id,
+                f"{id_}.{nonce}", now, user, job_id, None, None, None, "none", None, None, queue_id,
             )
             for id_, payload, key, reference, priority, defer_until, deadline, created_at,
                 retry_of, retry_number, chain in exchange.taken

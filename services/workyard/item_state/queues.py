@@ -15,9 +15,15 @@ from workyard.item_state.schemas import Schema
 from workyard.kit.access import Call
 from workyard.kit.changes import About
 from workyard.kit.definitions import Definitions
+from workyard.kit.filtering import columns
 from workyard.kit.service import Service
 
-definitions = Definitions("queue", Queue, switch="paused")
+definitions = Definitions(
+    "queue",
+    Queue,
+    switch="paused",
+    searchable=columns(paused=bool, max_retries=int, retry_abandoned=bool, unique_reference=bool),
+)
 
 
 class Rules(NamedTuple):

@@ -6,12 +6,15 @@ from fastapi import Query
 from msgspec import Raw
 
 from workyard.contracts.errors import ForbiddenError
+from workyard.contracts.filters import read_condition
 from workyard.contracts.item_admin import ItemQuery
 from workyard.contracts.items import Item, ItemPage
 from workyard.contracts.models import Name
-from workyard.item_state import queues, reading, reviews, search
+from workyard.item_state import queues, reading, reviews
 from workyard.item_state.queues import StoredQueue
+from workyard.item_state.search import Search
 from workyard.kit.access import Call, Viewer, allow
+from workyard.kit.listing import Window
 from workyard.kit.routing import api_router
 
 routes = api_router("Items")
@@ -55,16 +58,15 @@ async def get_item(call: Viewer, id: int) -> Item[Raw]:
 
 async def _page(call: Call, among: list[StoredQueue], query: ItemQuery) -> ItemPage:
     query.reviewer = reviews.as_spelled(call, query.reviewer)
-    window = search.Window(query.limit + 1, newest_first=query.order == "newest")
-    if query.cursor:
-        cursor = int(query.cursor)
-        window = (
-            window._replace(before=cursor) if window.newest_first else window._replace(after=cursor)
-        )
-    by_id = {queue.id: queue for queue in among}
-    places = await search.find(call.service.db, list(by_id), query, window)
-    items = await reading.items(call, by_id, places[: query.limit])
-    if len(items) == len(places):
-        return ItemPage(items, None)
-    # A page of large items ends early.
-    return ItemPage(items, str(items[-1].id if items else places[0][1]))
+    db, by_id = call.service.db, {queue.id: queue for queue in among}
+    window = Window.of(query, newest_first=query.order == "newest")
+    search = Search(list(by_id), query, read_condition(query.where))
+    places = await search.find(db, window)
+    page = ItemPage(await reading.items(call, by_id, places[: query.limit]), None)
+    if len(page.items) < len(places):  # Also when a page of large items ends early.
+        last_id = page.items[-1].id if page.items else places[0][1]
+        page.next = window.cursor_after(len(page.items), last_id)
+    if query.total:
+        total = window.evident_total(len(places))
+        page.total = await search.count(db) if total is None else total
+    return page

@@ -62,6 +62,7 @@ def as_item(row: Record, queue: str, folder: str, *, claim: str | None = None) -
         review_status=row["review_status"],
         reviewer=row["reviewer"],
         late_result=row["late_result"] and decode(row["late_result"], LateResult),
+        queue_id=row["queue_id"],
     )
 
 

@@ -1,99 +1,189 @@
 """Turning a filter into the ids of the items that match it."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from datetime import datetime
+from typing import Any
 
+from workyard.contracts.filters import (
+    AllOf,
+    Comparison,
+    Condition,
+    fields_of,
+    listed_values,
+    requirements,
+)
 from workyard.contracts.item_admin import ItemFilter
-from workyard.kit import listing
+from workyard.contracts.items import ErrorType, Priority, ReviewStatus, Status
+from workyard.kit import filtering, listing
 from workyard.kit.database import Reader
+from workyard.kit.filtering import Column, by_name, columns
+from workyard.kit.listing import Window
 
 _LAST_CHARACTER = "\U0010ffff"
+_EVERYTHING = AllOf()
+
+_OF_QUEUE = columns(
+    queue_id=int, queue=by_name("(SELECT name_key FROM queue AS named WHERE named.id = queue_id)")
+)
+_OF_ITEM = columns(
+    id=int, key=str, reference=str, created_at=datetime, retry_of=int, retry_number=int
+)
+_SEARCHABLE = columns(
+    **_OF_QUEUE,
+    **_OF_ITEM,
+    first_id=int,
+    status=Status,
+    priority=Priority,
+    defer_until=datetime,
+    deadline=datetime,
+    started_at=datetime,
+    ended_at=datetime,
+    progress=str,
+    worker=str,
+    job_id=int,
+    error_type=ErrorType,
+    error_reason=Column("json_field(error, '{reason}')"),
+    review_status=ReviewStatus,
+    reviewer=str,
+    payload=Column("payload::text"),
+    output=Column("output::text"),
+)
+_INDEXED = ("status", "id", "first_id", "key", "reference")
 
 
-class Window(NamedTuple):
-    """Which part of the matches is wanted. The bounds are ids, and are left out."""
+class Search:
+    """Whatever in `where` an index can answer is taken out of it, to decide where to start."""
 
-    limit: int
-    after: int = 0
-    before: int = 2**63 - 1
-    newest_first: bool = False
+    def __init__(
+        self, queue_ids: Sequence[int], wanted: ItemFilter, where: Condition = _EVERYTHING
+    ) -> None:
+        filtering.where(where, _SEARCHABLE, [])  # From here on, fields and values are valid.
+        self._queue_ids, self._wanted = queue_ids, wanted
+        given = {"key": wanted.key, "reference": wanted.reference}
+        self._among: dict[str, list[Any]] = {n: [v] for n, v in given.items() if v is not None}
+        if wanted.status:
+            self._among["status"] = wanted.status
+        prefixes = {"key": wanted.key_prefix, "reference": wanted.reference_prefix}
+        self._prefixes = {field: prefix for field, prefix in prefixes.items() if prefix}
+        self._rest = [part for part in requirements(where) if not self._take(part)]
 
+    def _take(self, part: Condition) -> bool:
+        match part:
+            case Comparison("key" | "reference" as name, "starts_with", str(prefix)) if prefix:
+                return self._prefixes.setdefault(name, prefix) == prefix
+        for field in _INDEXED:
+            if values := listed_values(part, field):
+                return self._among.setdefault(field, values) == values
+        return False
 
-def _starting_points(wanted: ItemFilter) -> list[tuple[str, str]]:
-    """Each table to walk by id, with its condition. Together they hold every match once.
+    async def find(self, db: Reader, window: Window) -> list[tuple[int, int]]:
+        """Return (queue id, item id) pairs, in the window's order."""
+        arguments: list[Any] = [window.after, window.before, window.limit, window.offset]
+        order = filtering.order_by(window.order, _SEARCHABLE)
+        # With a key, the few matches are found first. Walking by id would read the whole queue.
+        several_references = len(self._among.get("reference", ())) > 1
+        is_narrow = "key" in self._among or "key" in self._prefixes or several_references
+        by_id = "id + 0" if is_narrow else "id"
+        end = f"AND {by_id} > $1 AND {by_id} < $2"
+        if window.is_by_id:
+            end += f" ORDER BY {order.replace('id', by_id)} LIMIT $3::bigint + $4::bigint"
+        matches = self._matches(arguments, end)
+        if not window.is_by_id:
+            is_own = {sort.field for sort in window.order} <= _OF_ITEM.keys()
+            matches = f"""
+                SELECT whole.* FROM ({matches}) AS found, LATERAL (
+                    SELECT * FROM {"item" if is_own else "item_view"}
+                    WHERE queue_id = found.queue_id AND id = found.id LIMIT 1) AS whole
+                """
+        rows = await db.fetch(
+            f"SELECT queue_id, id FROM ({matches}) AS matches ORDER BY {order} LIMIT $3 OFFSET $4",
+            *arguments,
+        )
+        return [(row[0], row[1]) for row in rows]
 
-    Statuses are written into the SQL, since a parameter could not use a partial index.
-    """
-    if wanted.key is not None or wanted.key_prefix or wanted.reference is not None:
-        return []
-    if wanted.reviewer is not None:
-        return [("outcome", "true")]
-    statuses = list(dict.fromkeys(wanted.status))
-    if not statuses and (wanted.error_type or wanted.review_status) and _not_none(wanted):
-        statuses = ["failed", "abandoned", "retried", "deleted"]
-    unfinished = {"new": ("waiting", "true"), "in_progress": ("running", "true")}
-    return [unfinished.get(status, ("outcome", f"status = '{status}'")) for status in statuses]
+    async def count(self, db: Reader) -> int:
+        arguments: list[Any] = []
+        matches = self._matches(arguments, "OFFSET 0")
+        total: int = await db.fetchval(f"SELECT count(*) FROM ({matches}) AS matches", *arguments)
+        return total
 
+    def _starting_points(self) -> list[tuple[str, str]]:
+        """Each table to walk by id, with its condition. Together they hold every match once.
 
-def _not_none(wanted: ItemFilter) -> bool:
-    return bool(wanted.error_type) or "none" not in wanted.review_status
+        Statuses are written into the SQL, since a parameter could not use a partial index.
+        """
+        wanted = self._wanted
+        if self._among.keys() - {"status"} or "key" in self._prefixes:
+            return []
+        if wanted.reviewer is not None:
+            return [("outcome", "true")]
+        statuses = list(dict.fromkeys(self._among.get("status", ())))
+        is_reviewed = wanted.review_status and "none" not in wanted.review_status
+        if not statuses and (wanted.error_type or is_reviewed):
+            statuses = ["failed", "abandoned", "retried", "deleted"]
+        unfinished = {"new": ("waiting", "true"), "in_progress": ("running", "true")}
+        return [unfinished.get(status, ("outcome", f"status = '{status}'")) for status in statuses]
 
+    def _item_filters(self) -> dict[str, Any]:
+        wanted = self._wanted
+        filters: dict[str, Any] = {
+            "created_at >=": wanted.created_since,
+            "created_at <": wanted.created_until,
+        }
+        for field in ("id", "key", "reference"):
+            if values := self._among.get(field):
+                filters[field] = values if len(values) > 1 else values[0]
+        for field, prefix in self._prefixes.items():
+            filters |= {f"{field} >=": prefix, f"{field} <": prefix + _LAST_CHARACTER}
+        return filters
 
-async def find(
-    db: Reader, queue_ids: Sequence[int], wanted: ItemFilter, window: Window
-) -> list[tuple[int, int]]:
-    """Return (queue id, item id) pairs, in the order of the item ids."""
-    arguments: list[Any] = [queue_ids, window.after, window.before, window.limit]
-    starts = _starting_points(wanted)
-    by_status = bool(starts) and wanted.reviewer is None
-    prefix = wanted.reference_prefix
-    indexed: dict[str, Any] = {"reviewer": wanted.reviewer}
-    of_item = {
-        "key": wanted.key,
-        "key >=": wanted.key_prefix,
-        "key <": wanted.key_prefix and wanted.key_prefix + _LAST_CHARACTER,
-        "reference": wanted.reference,
-        "reference >=": prefix,
-        "reference <": prefix and prefix + _LAST_CHARACTER,
-        "created_at >=": wanted.created_since,
-        "created_at <": wanted.created_until,
-    }
-    of_view: dict[str, Any] = {
-        "status": None if by_status else wanted.status or None,
-        "priority": wanted.priority,
-        "error_type": wanted.error_type,
-        "review_status": wanted.review_status or None,
-        "job_id": wanted.job_id,
-    }
-    if starts:
-        of_view |= of_item
-    else:
-        starts, of_view, indexed = [("item", "true")], of_view | indexed, of_item
-    where = listing.conditions(indexed, arguments)
-    further = listing.conditions(of_view, arguments)
-    for condition in wanted.payload:
-        path, _, value = condition.partition("=")
-        arguments += [path.split("."), value]
-        further += f" AND payload_field(payload, ${len(arguments) - 1}) = ${len(arguments)}"
-    if further != "true":
-        where += f""" AND (SELECT true FROM item_view
-                           WHERE queue_id = start.queue_id AND id = start.id AND {further})"""
-    order = "DESC" if window.newest_first else "ASC"
-    # With a key, the few matches are found first. Walking by id would read the whole queue.
-    by_id = "id + 0" if wanted.key is not None or wanted.key_prefix else "id"
-    walks = " UNION ALL ".join(
-        f"""(SELECT id FROM {table} AS start
-             WHERE queue_id = queue.id AND {condition} AND {where}
-               AND {by_id} > $2 AND {by_id} < $3
-             ORDER BY {by_id} {order} LIMIT $4)"""
-        for table, condition in starts
-    )
-    rows = await db.fetch(
-        f"""
-        SELECT queue.id, found.id
-        FROM unnest($1::bigint[]) AS queue (id), LATERAL ({walks}) AS found
-        ORDER BY found.id {order} LIMIT $4
-        """,
-        *arguments,
-    )
-    return [(row[0], row[1]) for row in rows]
+    def _matches(self, arguments: list[Any], end_of_walk: str) -> str:
+        """A query for the `queue_id` and `id` of each match. Its values join `arguments`."""
+        wanted, starts = self._wanted, self._starting_points()
+        by_status = bool(starts) and wanted.reviewer is None
+        indexed: dict[str, Any] = {"reviewer": wanted.reviewer}
+        of_view: dict[str, Any] = {
+            "status": None if by_status else self._among.get("status"),
+            "priority": wanted.priority,
+            "error_type": wanted.error_type,
+            "review_status": wanted.review_status or None,
+            "job_id": wanted.job_id,
+        }
+        at_start = {"id"} if starts else _OF_ITEM.keys()
+        if starts:
+            of_view |= self._item_filters()
+        else:
+            starts, of_view, indexed = [("item", "true")], of_view | indexed, self._item_filters()
+        queues, where = "true", listing.conditions(indexed, arguments)
+        further = listing.conditions(of_view, arguments)
+        for part in self._rest:
+            condition = f" AND {filtering.where(part, _SEARCHABLE, arguments)}"
+            if fields_of(part) <= _OF_QUEUE.keys():
+                queues += condition
+            elif fields_of(part) <= at_start:
+                where += condition
+            else:
+                further += condition
+        if firsts := self._among.get("first_id"):
+            arguments.append(firsts)
+            ids = f"${len(arguments)}::bigint[]"
+            later = f"ARRAY(SELECT id FROM item WHERE first_id = ANY ({ids}))"
+            where += f" AND id = ANY ({ids} || {later}) AND coalesce(first_id, id) = ANY ({ids})"
+        for condition in wanted.payload:
+            path, _, value = condition.partition("=")
+            arguments += [path.split("."), value]
+            further += f" AND json_field(payload, ${len(arguments) - 1}) = ${len(arguments)}"
+        if further != "true":
+            where += f""" AND (SELECT true FROM item_view
+                               WHERE queue_id = start.queue_id AND id = start.id AND {further})"""
+        walks = " UNION ALL ".join(
+            f"""(SELECT id FROM {table} AS start
+                 WHERE queue_id = queue.queue_id AND {condition} AND {where} {end_of_walk})"""
+            for table, condition in starts
+        )
+        arguments.append(self._queue_ids)
+        return f"""
+            SELECT queue_id, id
+            FROM unnest(${len(arguments)}::bigint[]) AS queue (queue_id), LATERAL ({walks}) AS walk
+            WHERE {queues}
+            """

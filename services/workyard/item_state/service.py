@@ -3,6 +3,7 @@ from pathlib import Path
 from workyard.contracts.events import JobFinished
 from workyard.item_state import (
     add_routes,
+    comments,
     counters,
     deadlines,
     deferral,
@@ -11,6 +12,7 @@ from workyard.item_state import (
     history,
     intake,
     jobs,
+    metrics,
     queue_routes,
     read_routes,
     retention,
@@ -38,7 +40,7 @@ BLUEPRINT = Blueprint(
     routers=[
         *(add_routes.routes, worker_routes.routes),  # The busiest are matched first.
         *(statistics.internal, jobs.internal, queue_routes.routes, statistics.routes),
-        *(read_routes.routes, edit_routes.routes, history.routes),
+        *(read_routes.routes, edit_routes.routes, history.routes, comments.routes),
         *(read_routes.review_routes, edit_routes.review_routes),
     ],
     loops=[
@@ -53,6 +55,7 @@ BLUEPRINT = Blueprint(
     ],
     handlers={JobFinished: jobs.finished},
     session=PINNED_PLANS,
+    readings=metrics.READINGS,
     admit=jobs.admit,
     replay=intake.replay,
     uses=queue_routes.find_uses,

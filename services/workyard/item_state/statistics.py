@@ -15,6 +15,7 @@ from workyard.item_state import counters, deadlines, deferral
 from workyard.item_state.queues import definitions
 from workyard.kit import listing
 from workyard.kit.access import AskedByPeer, Call, Viewer
+from workyard.kit.filtering import by_name, columns
 from workyard.kit.routing import api_router, internal_router
 
 routes = api_router("Queues")
@@ -66,8 +67,11 @@ async def get_queue_stats(call: Viewer, name: Name, minutes: Minutes = 60) -> Qu
 async def list_queue_stats(call: Viewer, query: Annotated[StatsQuery, Query()]) -> Page[QueueStats]:
     """The statistics of every queue in the folder."""
     place = {"tenant_id": call.tenant.id, "folder_id": call.folder.id}
-    rows, cursor = await listing.page(call.service.db, _STATS, place, query)
-    return Page(items=await _complete(call, rows, query.minutes), next=cursor)
+    known = columns(
+        id=int, queue=by_name("name_key"), paused=bool, ready=int, in_progress=int, failed=int
+    )
+    found = await listing.find(call.service.db, _STATS, place, query, known)
+    return found.page(await _complete(call, found.rows, query.minutes))
 
 
 @internal.get("/counts")

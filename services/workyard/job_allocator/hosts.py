@@ -1,5 +1,7 @@
 """The runners of a machine, as the table `host` has them."""
 
+from datetime import datetime
+
 from asyncpg import Record
 
 from workyard.contracts.jobs import Host
@@ -8,6 +10,7 @@ from workyard.kit import listing
 from workyard.kit.access import Call
 from workyard.kit.changes import WHOLE_TENANT, About, Change
 from workyard.kit.database import Reader
+from workyard.kit.filtering import by_name, columns
 
 RUNNER_LOST = "runner_lost"
 
@@ -34,7 +37,7 @@ async def jobs_of(db: Reader, host: Record) -> list[Record]:
 
 
 async def page(call: Call, machine: Record, query: ListQuery) -> Page[Host]:
-    rows, cursor = await listing.page(
+    found = await listing.find(
         call.service.db,
         f"""
         SELECT * FROM (
@@ -43,15 +46,16 @@ async def page(call: Call, machine: Record, query: ListQuery) -> Page[Host]:
         """,
         {"tenant_id": call.tenant.id, "machine_key": machine["name_key"]},
         query,
+        columns(id=int, name=by_name("name_key"), seen_at=datetime, draining=bool),
     )
     hosts = [
         Host(
             **{name: row[name] for name in Host.model_fields.keys() - {"running"}},
             running=sum(map(call.reaches, row["job_folders"])),
         )
-        for row in rows
+        for row in found.rows
     ]
-    return Page(items=hosts, next=cursor)
+    return found.page(hosts)
 
 
 async def extend_patience(change: Change, machine: Record) -> None:

@@ -1,25 +1,40 @@
 """Listing, following, stopping and killing jobs."""
 
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import Query
 
-from workyard.contracts.jobs import Job, JobQuery, Wait
+from workyard.contracts.jobs import Job, JobQuery, JobState, Wait
 from workyard.contracts.models import Page
 from workyard.job_allocator import reading, transitions
 from workyard.job_allocator.coordination import lock_jobs
 from workyard.kit import listing
 from workyard.kit.access import Operator, Viewer
+from workyard.kit.filtering import by_name, columns
 from workyard.kit.routing import api_router
 
 routes = api_router("Jobs")
+
+_SEARCHABLE = columns(
+    id=int,
+    process=by_name("process_key"),
+    trigger=by_name("trigger_key"),
+    trigger_id=int,
+    state=JobState,
+    priority=int,
+    host=by_name("host_key"),
+    exit_code=int,
+    created_at=datetime,
+    started_at=datetime,
+    ended_at=datetime,
+)
 
 
 @routes.get("/jobs")
 async def list_jobs(call: Viewer, query: Annotated[JobQuery, Query()]) -> Page[Job]:
     """A page of jobs with large arguments or outputs may hold fewer than `limit`."""
-    newest_first = query.order == "newest"
-    rows, cursor = await listing.page(
+    found = await listing.find(
         call.service.db,
         "SELECT id, size FROM job",
         {
@@ -32,14 +47,13 @@ async def list_jobs(call: Viewer, query: Annotated[JobQuery, Query()]) -> Page[J
             "created_at <": query.until,
         },
         query,
-        newest_first=newest_first,
+        _SEARCHABLE,
+        newest_first=query.order == "newest",
     )
-    ids = [row["id"] for row in rows[: reading.fitting_one_reply(row["size"] for row in rows)]]
-    jobs = await reading.show(call, ids)
-    return Page(
-        items=jobs[::-1] if newest_first else jobs,
-        next=cursor if len(ids) == len(rows) else str(ids[-1]),
-    )
+    found = found.first(reading.fitting_one_reply(row["size"] for row in found.rows))
+    ids = [row["id"] for row in found.rows]
+    jobs = {job.id: job for job in await reading.show(call, ids)}
+    return found.page(jobs[each] for each in ids if each in jobs)
 
 
 @routes.get("/jobs/{id:id}")

@@ -52,7 +52,8 @@ class Members[View: (Account, Machine)]:
                 *(call.tenant.id, list(call.caller.folder_ids)),
             )
         page = await self.definitions.page(call, query, **filters)
-        return Page(items=[self._for_caller(call, each) for each in page.items], next=page.next)
+        page.items = [self._for_caller(call, each) for each in page.items]
+        return page
 
     def _for_caller(self, call: Call, member: View) -> View:
         if call.caller.folder_ids is not None and member.folders:

@@ -11,10 +11,12 @@ from workyard.job_allocator import redefinition, transitions, troubles
 from workyard.job_allocator.coordination import lock_definitions
 from workyard.kit.access import Admin, Call, Viewer
 from workyard.kit.definitions import Definitions, hide_private
+from workyard.kit.filtering import columns
 from workyard.kit.routing import api_router
 
 routes = api_router("Processes")
-processes = Definitions("process", Process)
+processes = Definitions("process", Process, searchable=columns(runtime=str, priority=int))
+_PROGRAM = {"command", "cwd", "env", "image", "resources"}
 
 
 def _for_caller(call: Call, process: Process) -> Process:
@@ -26,7 +28,8 @@ def _for_caller(call: Call, process: Process) -> Process:
 @routes.get("/processes")
 async def list_processes(call: Viewer, query: Annotated[ListQuery, Query()]) -> Page[Process]:
     page = await processes.page(call, query)
-    return Page(items=[_for_caller(call, process) for process in page.items], next=page.next)
+    page.items = [_for_caller(call, process) for process in page.items]
+    return page
 
 
 @routes.get("/processes/{name}")
@@ -49,7 +52,7 @@ async def put_process(call: Admin, name: Name, spec: ProcessSpec) -> Process:
             runtime=spec.runtime,
             priority=spec.priority,
             arguments=spec.arguments,
-            program=encode({"command": spec.command, "cwd": spec.cwd, "env": spec.env}),
+            program=encode(spec.model_dump(include=_PROGRAM)),
         )
         if old and old["runtime"] != spec.runtime:
             await change.db.execute(

@@ -20,7 +20,7 @@ from workyard.kit.database import Reader
 _ON_HOLD = "It waits because Workyard is on hold: WORKYARD_HOLD is set."
 _AS_STORED = (
     *("id", "process", "state", "priority", "restart_of", "trigger", "scheduled_at", "host"),
-    *("created_at", "started_at", "ended_at", "exit_code", "arguments"),
+    *("created_at", "started_at", "ended_at", "exit_code", "arguments", "trigger_id"),
 )
 
 

@@ -7,11 +7,12 @@ from asyncpg import Record
 from workyard.contracts.events import TriggerFired
 from workyard.contracts.triggers import QueueTrigger
 from workyard.kit.definitions import Definitions
+from workyard.kit.filtering import by_name
 from workyard.kit.service import Service
 from workyard.queue_monitor import marks
 from workyard.queue_monitor.backoff import Backoff, Waits
 from workyard.triggers import fires
-from workyard.triggers.kind import DUE, Kind, Moment, about
+from workyard.triggers.kind import DUE, SEARCHABLE, Kind, Moment, about
 
 BACKING_OFF = "trigger_backing_off"
 
@@ -78,7 +79,12 @@ async def _settled(moment: Moment, settled: list[Record]) -> None:
 
 
 QUEUE = Kind(
-    Definitions("queue trigger", QueueTrigger, switch="enabled"),
+    Definitions(
+        "queue trigger",
+        QueueTrigger,
+        switch="enabled",
+        searchable={**SEARCHABLE, "queue": by_name("queue_key")},
+    ),
     restart=_restart,
     run_now=lambda moment, trigger: top_up(moment, trigger, trigger["max_jobs"], at_most=1),
     settled=_settled,

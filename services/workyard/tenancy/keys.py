@@ -6,12 +6,21 @@ from typing import Annotated
 from asyncpg import Record
 from fastapi import Query
 
-from workyard.contracts.directory import Key, KeyChange, KeyQuery, KeyRequest, NewKey, UserSpec
+from workyard.contracts.directory import (
+    Key,
+    KeyChange,
+    KeyQuery,
+    KeyRequest,
+    NewKey,
+    Role,
+    UserSpec,
+)
 from workyard.contracts.errors import ConflictError, InvalidError, not_found
 from workyard.contracts.models import Page
 from workyard.kit import listing
 from workyard.kit.access import Call, TenantAdmin, allow
 from workyard.kit.database import Reader
+from workyard.kit.filtering import by_name, columns
 from workyard.kit.keys import Caller
 from workyard.kit.routing import api_router
 from workyard.tenancy import key_records
@@ -61,8 +70,11 @@ async def create_key(call: KeyMaker, request: KeyRequest) -> NewKey:
 @routes.get("/keys")
 async def list_keys(call: TenantAdmin, query: Annotated[KeyQuery, Query()]) -> Page[Key]:
     filters = {"tenant_id": call.tenant.id, "user_key": query.user, "role": query.role}
-    rows, cursor = await listing.page(call.service.db, "SELECT * FROM key", filters, query)
-    return Page(items=[key_records.show(call, row) for row in rows], next=cursor)
+    known = columns(
+        id=int, user=by_name("user_key"), role=Role, created_at=datetime, expires_at=datetime
+    )
+    found = await listing.find(call.service.db, "SELECT * FROM key", filters, query, known)
+    return found.page(key_records.show(call, row) for row in found.rows)
 
 
 @routes.get("/keys/{id:id}")

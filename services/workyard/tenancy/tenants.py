@@ -1,5 +1,6 @@
 """Tenants. Only a holder of the deployment's secret sees more than its own."""
 
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import Query
@@ -9,6 +10,7 @@ from workyard.contracts.models import ListQuery, Page
 from workyard.kit import listing
 from workyard.kit.access import Anyone, Call, allow
 from workyard.kit.changes import WHOLE_TENANT, About
+from workyard.kit.filtering import columns
 from workyard.kit.routing import api_router
 
 routes = api_router("Tenants")
@@ -19,8 +21,9 @@ Installer = Annotated[Call, allow("installer", whole_tenant=True)]
 @routes.get("/tenants")
 async def list_tenants(call: Installer, query: Annotated[ListQuery, Query()]) -> Page[Tenant]:
     select = "SELECT id, name, created_at FROM tenant"
-    rows, cursor = await listing.page(call.service.db, select, {}, query)
-    return Page(items=[Tenant(**row) for row in rows], next=cursor)
+    known = columns(id=int, name=str, created_at=datetime)
+    found = await listing.find(call.service.db, select, {}, query, known)
+    return found.page(Tenant(**row) for row in found.rows)
 
 
 @routes.put("/tenants/{name}")
@@ -51,6 +54,7 @@ async def read_identity(call: Anyone) -> Identity:
             "user": call.caller.user,
             "role": call.caller.role,
             "folders": [call.tenant.folder_names[folder_id] for folder_id in call.folder_ids],
+            "folder_ids": call.folder_ids,
             "whole_tenant": call.caller.folder_ids is None,
         }
     )

@@ -106,6 +106,7 @@ class Identity(Model):
     user: str
     role: Role
     folders: list[str]
+    folder_ids: list[int] = Field(description="In the order of `folders`")
     whole_tenant: bool
 
 

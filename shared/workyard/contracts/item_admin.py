@@ -80,6 +80,8 @@ class Verdict(Model):
 
 
 class HistoryEntry(Model):
+    id: int
+    item_id: int
     time: datetime
     user: str
     action: str

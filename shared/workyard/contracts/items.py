@@ -116,11 +116,13 @@ class Item[Document](Struct, gc=False):
     review_status: ReviewStatus = "none"
     reviewer: str | None = None
     late_result: LateResult | None = None
+    queue_id: int = 0
 
 
 class ItemPage(Struct):
     items: list[Item[Raw]]
     next: str | None
+    total: int | UnsetType = UNSET
 
 
 class ItemChange(Body):

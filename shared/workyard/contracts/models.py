@@ -1,6 +1,6 @@
 """What the pydantic models are built from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -124,16 +124,29 @@ class InFolder(Defined):
 class Page[T](Model):
     items: list[T]
     next: str | None = Field(None, description="Pass it as `cursor` for the next page")
+    total: int | None = Field(None, description="How many match. Present only when asked for")
+
+    def __iter__(self) -> Generator[tuple[str, Any]]:
+        """What is written as JSON."""
+        return (pair for pair in super().__iter__() if pair != ("total", None))
 
 
 class ListQuery(BaseModel):
-    """Paging for every list. Each field that a subclass adds is a filter; its owner applies it."""
+    """What every list takes. Each field that a subclass adds is a filter; its owner applies it."""
 
     limit: int = Field(100, ge=1, le=limits.PAGE_ITEMS)
     cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] | None = None
+    where: Annotated[str, Field(max_length=limits.FILTER_CHARACTERS)] | None = Field(
+        None,
+        description='A condition as JSON: `{"field": NAME, "op": OPERATOR, "value": VALUE}`, '
+        '`{"all": [...]}`, `{"any": [...]}` or `{"not": CONDITION}`',
+    )
+    sort: str | None = Field(None, description="Such as `name,-id`, where `-` means descending")
+    offset: int = Field(0, ge=0, le=10**9, description="How many to skip before the first page")
+    total: bool = Field(False, description="Also count all that match")
 
     def filters(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"limit", "cursor"}, exclude_none=True)
+        return self.model_dump(exclude=set(ListQuery.model_fields), exclude_none=True)
 
 
 NameFilter = Annotated[Text, AfterValidator(values.name_key)] | None

@@ -48,6 +48,9 @@ class TriggerState(InFolder):
 
 class TimeTriggerSpec(TriggerSpec):
     cron: Text = Field(max_length=1000)
+    cron_details: Text | None = Field(
+        None, max_length=limits.NOTE_CHARACTERS, description="An editor's notes. Kept, never read"
+    )
     count: JobCount = 1
     strategy: Strategy | None = Field(None, description="Left out: the tenant's")
     on_misfire: Literal["run_once", "skip"] = "run_once"

@@ -1,6 +1,7 @@
 """Named definitions: saved whole, found without regard to case, and audited."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,8 +16,14 @@ from workyard.kit import database, listing
 from workyard.kit.access import Call
 from workyard.kit.changes import WHOLE_TENANT, Change
 from workyard.kit.database import Reader
+from workyard.kit.filtering import Column, Columns, by_name, columns
 
 HIDDEN = "(hidden)"
+
+_OF_ANY_DEFINITION = columns(
+    id=int, name=by_name("name_key"), created_at=datetime, updated_at=datetime
+)
+_DESCRIPTION = Column("json_field(spec, '{description}')")
 
 
 def spec_of[T: Model](row: Record, kind: type[T]) -> T:
@@ -35,6 +42,8 @@ class Definitions[View: Defined]:
     """Columns that depend on more than the definition, so that they can change by themselves."""
     private: tuple[str, ...] = ()
     """Columns that are part of the definition, but are never shown."""
+    searchable: Columns = frozendict()
+    """More to filter and sort by. Every role that can list the definitions must see it."""
 
     @property
     def compared(self) -> tuple[str, ...]:
@@ -85,10 +94,12 @@ class Definitions[View: Defined]:
 
     async def page(self, call: Call, query: ListQuery, **filters: Any) -> Page[View]:
         filters |= {"tenant_id": call.tenant.id, "folder_id": self._folder_id(call)}
-        rows, cursor = await listing.page(
-            call.service.db, f"SELECT * FROM {self.table}", filters, query
-        )
-        return Page(items=[self.show(call, row) for row in rows], next=cursor)
+        known = {**_OF_ANY_DEFINITION, **self.searchable}
+        if "description" in self.view.model_fields:
+            known["description"] = _DESCRIPTION
+        select = f"SELECT * FROM {self.table}"
+        found = await listing.find(call.service.db, select, filters, query, known)
+        return found.page(self.show(call, row) for row in found.rows)
 
     async def hold(self, change: Change, call: Call, name: str) -> Record | None:
         """Keep others from saving this name until the commit, and return what it names now."""

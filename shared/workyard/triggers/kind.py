@@ -12,12 +12,21 @@ from workyard.contracts.events import TriggerFired
 from workyard.kit.changes import About, Change
 from workyard.kit.database import Connection
 from workyard.kit.definitions import Definitions
+from workyard.kit.filtering import by_name, columns
 from workyard.kit.service import Service
 
 TABLES = Path(__file__).with_name("tables")
 
 DUE = "due"
 DEADLINES = "deadlines"
+
+SEARCHABLE = columns(
+    enabled=bool,
+    process=by_name("process_key"),
+    calendar=by_name("calendar_key"),
+    time_zone=str,
+    disable_at=datetime,
+)
 
 
 class Moment(NamedTuple):

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from typing import Annotated, Any
 
 from asyncpg import Record
@@ -10,9 +11,10 @@ from fastapi import APIRouter, Query
 
 from workyard.contracts.errors import ConflictError
 from workyard.contracts.models import Name, Page
-from workyard.contracts.triggers import Fire, FireQuery, RunNow, TriggerQuery
+from workyard.contracts.triggers import Fire, FireCause, FireQuery, Outcome, RunNow, TriggerQuery
 from workyard.kit import listing
 from workyard.kit.access import Call, Operator, Viewer
+from workyard.kit.filtering import columns
 from workyard.triggers import editing, fires, outcomes
 from workyard.triggers.kind import Kind, Moment, about
 
@@ -63,8 +65,9 @@ def add_common(routes: APIRouter, kind: Kind) -> None:
         db = call.service.db
         filters = {"trigger_id": (await triggers.find(db, call, name))["id"]} | query.filters()
         select = f"SELECT {fires.SHOWN} FROM fire"
-        rows, cursor = await listing.page(db, select, filters, query, newest_first=True)
-        return Page(items=[fires.show(row) for row in rows], next=cursor)
+        known = columns(id=int, scheduled_at=datetime, cause=FireCause, outcome=Outcome, jobs=int)
+        found = await listing.find(db, select, filters, query, known, newest_first=True)
+        return found.page(fires.show(row) for row in found.rows)
 
 
 async def page(kind: Kind, call: Call, query: TriggerQuery) -> Page[Any]:

@@ -287,7 +287,3 @@ BEGIN
     END IF;
     RETURN entered;
 END $$;
-
--- `#>>` fails on a document that holds \u0000 anywhere.
-CREATE FUNCTION payload_field(payload json, path text[]) RETURNS text LANGUAGE sql STABLE
-RETURN replace(replace(payload::text, '\\', '\u005c'), '\u0000', '\ufffd')::json #>> path;

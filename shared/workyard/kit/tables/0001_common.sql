@@ -53,3 +53,7 @@ CREATE TABLE definition (
     updated_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (tenant_id, folder_id, name_key)
 );
+
+-- `#>>` fails on a document that holds \u0000 anywhere.
+CREATE FUNCTION json_field(document json, path text[]) RETURNS text LANGUAGE sql STABLE
+RETURN replace(replace(document::text, '\\', '\u005c'), '\u0000', '\ufffd')::json #>> path;
