@@ -11,6 +11,7 @@ from pathlib import Path
 from workyard.cli import event_loop, manifests, serving, up_data
 from workyard.cli.up_data import DataDir
 from workyard.client import Client
+from workyard.console import links
 from workyard.contracts.errors import (
     InvalidError,
     NotFoundError,
@@ -142,7 +143,9 @@ def _announce(url: str, config: Config, data: DataDir) -> None:
     )
     print(
         f"\nWorkyard is running at {url}\n"
-        f"Its addresses and an admin key are in {data.path / 'env'}. Ctrl-C stops it.\n",
+        f"Open the console with this link, which works once:\n"
+        f"    {links.issue(url, data.kept['admin_key'])}\n"
+        f"The addresses and an admin key are in {data.path / 'env'}. Ctrl-C stops it.\n",
         file=sys.stderr,
     )
 
