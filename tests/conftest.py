@@ -8,13 +8,23 @@ from tests.support.deployment import Deployment
 from workyard.servers import Postgres, RabbitMQ, running
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--oldest-servers", action="store_true", help="use PostgreSQL 15 and RabbitMQ 3.10"
+    )
+
+
 @pytest.fixture(scope="session")
-def servers():
+def servers(pytestconfig):
     """Started once. Tests that stop one of them start it again."""
     folder = Path(tempfile.mkdtemp(prefix="workyard-tests-"))
-    postgres, rabbitmq = Postgres(folder / "postgres"), RabbitMQ(folder / "rabbitmq")
+    oldest = pytestconfig.getoption("oldest_servers")
+    postgres = Postgres(folder / "postgres", oldest=oldest)
+    rabbitmq = RabbitMQ(folder / "rabbitmq", oldest=oldest)
     try:
         with running(postgres, rabbitmq):
+            # Without a download, the host's programs may be of any version.
+            assert not oldest or (postgres.version, rabbitmq.version) == ("15", "3.10")
             yield postgres, rabbitmq
     finally:
         shutil.rmtree(folder)

@@ -1,5 +1,6 @@
 """The life cycle that both servers share."""
 
+import copy
 import os
 import secrets
 import subprocess
@@ -38,7 +39,9 @@ class Server(ABC):
     _home: Path
     _cancel: Event
 
-    def __init__(self, data_dir: Path) -> None:
+    def __init__(self, data_dir: Path, *, oldest: bool = False) -> None:
+        """With `oldest`, prefer the oldest supported version to the newest."""
+        self._oldest = oldest
         self._folder = DataFolder(data_dir)
         self._known_state: State | None = None
         self._children: list[subprocess.Popen[bytes]] = []
@@ -49,6 +52,10 @@ class Server(ABC):
     @abstractmethod
     def url(self) -> str:
         """Where to connect, password included. Known from the first start on."""
+
+    @property
+    def version(self) -> str:
+        return self._state.version
 
     def start(self, cancel: Event | None = None) -> None:
         """Return once the server accepts connections. Setting `cancel` makes it give up."""
@@ -100,9 +107,10 @@ class Server(ABC):
 
     def _prepare(self) -> None:
         saved = self._folder.load()
-        programs = choose_programs(
-            self._product, saved, self._folder.path, self._cache(), self._cancel
-        )
+        product = self._product
+        if self._oldest:
+            product = copy.replace(product, version=product.oldest_version)
+        programs = choose_programs(product, saved, self._folder.path, self._cache(), self._cancel)
         kept = {name: port for name, port in saved.ports.items() if is_free(port)} if saved else {}
         self._home = programs.home
         self._known_state = State(
