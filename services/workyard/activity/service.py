@@ -1,6 +1,15 @@
 from pathlib import Path
 
-from workyard.activity import alerts, audit, deliveries, retention, subscribers, troubles, webhooks
+from workyard.activity import (
+    alerts,
+    audit,
+    deliveries,
+    metrics,
+    retention,
+    subscribers,
+    troubles,
+    webhooks,
+)
 from workyard.contracts.events import Audited, TroubleCleared, TroubleSeen
 from workyard.kit import loops
 from workyard.kit.lifecycle import Blueprint
@@ -14,5 +23,6 @@ BLUEPRINT = Blueprint(
         deliveries.deliver,
         loops.cleanup(retention.forget_history),
     ],
+    readings=metrics.READINGS,
     handlers={Audited: audit.record, TroubleSeen: troubles.seen, TroubleCleared: troubles.cleared},
 )

@@ -9,6 +9,7 @@ import typer
 from workyard.client.environment import DATA_DIR
 lazy from workyard.cli import running, serving
 lazy from workyard.cli.up import up as run_everything
+lazy from workyard.runner.kubernetes.cluster import Options
 
 app = typer.Typer()
 
@@ -65,11 +66,33 @@ def migrate(
 def runner(
     machine: Annotated[str, typer.Option(help="The machine that this host connects to.")],
     account: Annotated[str | None, typer.Option(help="Take only this account's jobs.")] = None,
-    host: Annotated[str | None, typer.Option(help="Default: this computer's name.")] = None,
+    host: Annotated[
+        str | None, typer.Option(help="Default: this computer's name, or the namespace.")
+    ] = None,
+    kubernetes: Annotated[
+        bool, typer.Option("--kubernetes", help="Run each job as a Kubernetes Job.")
+    ] = False,
+    namespace: Annotated[str, typer.Option(help="Where those Jobs run.")] = "workyard-jobs",
+    image: Annotated[
+        str | None, typer.Option(envvar="WORKYARD_IMAGE", help="Workyard's own, for those Jobs.")
+    ] = None,
+    kubeconfig: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="Default: the pod's service account."),
+    ] = None,
+    start_timeout: Annotated[
+        int, typer.Option(min=1, help="Seconds after which a Job that has not started faults.")
+    ] = 900,
 ) -> None:
-    """Run jobs on this host.
+    """Run jobs on this host, or on Kubernetes.
 
     Needs WORKYARD_URL, and a key with the role runner in WORKYARD_KEY. The first SIGTERM or
-    Ctrl-C lets running jobs finish, and the second kills them.
+    Ctrl-C lets running jobs finish, and the second kills them. With --kubernetes it leaves at
+    once, and the next runner picks its Jobs up.
     """
-    running.run(machine, host, account)
+    cluster = None
+    if kubernetes:
+        if not image:
+            raise typer.BadParameter("--kubernetes needs Workyard's image.", param_hint="--image")
+        cluster = Options(namespace, image, kubeconfig, start_timeout)
+    running.run(machine, host, account, cluster)

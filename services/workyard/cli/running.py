@@ -2,14 +2,17 @@
 
 import asyncio
 import socket
+from functools import partial
 
 from workyard.cli import event_loop
 from workyard.client import environment
 from workyard.kit import logs
 from workyard.runner import service
+lazy from workyard.runner.kubernetes import service as on_kubernetes
+lazy from workyard.runner.kubernetes.cluster import Options
 
 
-def run(machine: str, host: str | None, account: str | None) -> None:
+def run(machine: str, host: str | None, account: str | None, cluster: Options | None) -> None:
     url, key = environment.required("URL"), environment.required("KEY")
     logs.configure()
     logs.name_service("runner")
@@ -17,15 +20,14 @@ def run(machine: str, host: str | None, account: str | None) -> None:
     async def until_signalled() -> None:
         draining, killing = asyncio.Event(), asyncio.Event()
         event_loop.on_signals(draining, killing)
-        await service.run(
-            url=url,
-            key=key,
-            machine=machine,
-            host=host or socket.gethostname(),
-            account=account,
-            draining=draining,
-            killing=killing,
-        )
+        if cluster:
+            # A pod's name changes at each restart, and the next runner must be the same host.
+            name = host or cluster.namespace
+            serve = partial(on_kubernetes.run, cluster, leaving=draining)
+        else:
+            name = host or socket.gethostname()
+            serve = partial(service.run, draining=draining, killing=killing)
+        await serve(url=url, key=key, machine=machine, host=name, account=account)
 
     # Not uvloop: it cannot start a process as another user.
     asyncio.run(until_signalled())

@@ -6,6 +6,7 @@ from asyncpg import Record
 from fastapi import Query
 
 from workyard.contracts import limits
+from workyard.contracts.documents import NULL
 from workyard.contracts.errors import ConflictError, TooLargeError
 from workyard.contracts.jobs import JobLog, Wait
 from workyard.contracts.runners import JobEnd, LogChunk
@@ -34,8 +35,10 @@ async def finish_job(call: Runner, id: int, end: JobEnd) -> None:
         if job["ended_at"] is None:
             # For a stopped job, who asked matters more than how its program went.
             reason = job["reason"] if end.state == "stopped" and job["reason"] else end.reason
+            sent = await change.db.fetchval("SELECT output FROM job WHERE id = $1 FOR UPDATE", id)
+            output = sent if sent and end.output == NULL else end.output
             await transitions.end(
-                change, [id], end.state, reason, exit_code=end.exit_code, output=end.output
+                change, [id], end.state, reason, exit_code=end.exit_code, output=output
             )
         elif not job["reported"]:
             await _note_late_end(change, job, end)

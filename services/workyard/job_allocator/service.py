@@ -8,6 +8,8 @@ from workyard.job_allocator import (
     jobs,
     losses,
     machines,
+    metrics,
+    outputs,
     polls,
     processes,
     reports,
@@ -24,7 +26,7 @@ BLUEPRINT = Blueprint(
     migrations=Path(__file__).with_name("migrations"),
     routers=[
         each.routes
-        for each in (polls, reports, jobs, starts, processes, machines, accounts, internal)
+        for each in (polls, reports, outputs, jobs, starts, processes, machines, accounts, internal)
     ],
     loops=[
         loops.timer(TIMERS, timers.run_due_timers),
@@ -34,5 +36,6 @@ BLUEPRINT = Blueprint(
     handlers={TriggerFired: fires.fired, WorkingTimeEnded: fires.working_time_ended},
     # A plan made while a table was small would be kept after a burst of jobs has filled it.
     session={"enable_seqscan": "off", "enable_bitmapscan": "off"},
+    readings=metrics.READINGS,
     uses=internal.find_uses,
 )

@@ -15,7 +15,7 @@ from workyard.kit.lifecycle import Blueprint
 from workyard.kit.service import Service
 from workyard.queue_monitor import calendar_copies, evaluating, marks, queue_triggers
 from workyard.queue_monitor.kind import QUEUE
-from workyard.triggers import outcomes, upkeep, uses
+from workyard.triggers import metrics, outcomes, upkeep, uses
 from workyard.triggers.kind import DUE, TABLES
 
 
@@ -50,5 +50,6 @@ BLUEPRINT = Blueprint(
         CalendarChanged: calendar_copies.calendars_changed,
     },
     session=upkeep.SESSION,
+    readings=metrics.readings("queue_trigger"),
     uses=_find_uses,
 )

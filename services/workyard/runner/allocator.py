@@ -41,6 +41,7 @@ class Allocator:
         self, transport: Transport, *, machine: str, host: str, account: str | None
     ) -> None:
         self._transport = transport
+        self.url = transport.url
         self._machine = machine
         try:
             self._identity = Poll(host=host, account=account, connection=str(uuid.uuid7()))
@@ -70,6 +71,10 @@ class Allocator:
             self._accepted = True
             log.info("runner.connected", machine=self._machine, host=self._identity.host)
         return orders
+
+    async def tenant(self) -> str:
+        me = await self._persist(lambda: self._transport.call("GET", "/me"), self._poll_may_heal)
+        return str(documents.to_python(me)["tenant"])
 
     async def send_log(self, job_id: int, offset: int, text: str) -> None:
         chunk = LogChunk(connection=self._identity.connection, offset=offset, text=text)

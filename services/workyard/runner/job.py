@@ -6,9 +6,9 @@ import copy
 import structlog
 
 from workyard.contracts.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
-from workyard.contracts.runners import Assignment, HeldJob
+from workyard.contracts.runners import HeldJob
 from workyard.runner.allocator import Allocator
-from workyard.runner.execution import Controls, Execute, Outcome
+from workyard.runner.execution import Controls, Outcome, Run, Ticket
 from workyard.runner.job_log import JobLog
 
 log = structlog.get_logger()
@@ -18,24 +18,27 @@ _UNACCEPTABLE = (InvalidError, TooLargeError)
 
 
 class Job:
-    def __init__(self, assignment: Assignment, allocator: Allocator, execute: Execute) -> None:
-        self._assignment = assignment
+    def __init__(
+        self, ticket: Ticket, allocator: Allocator, execute: Run, *, is_new: bool = True
+    ) -> None:
+        self._ticket = ticket
         self._allocator = allocator
         self._execute = execute
+        self._is_new = is_new
         self._controls = Controls()
         self._kill_reason: str | None = None
         self._log = log.bind(
-            job_id=assignment.id,
-            folder=assignment.folder,
-            process=assignment.process,
-            trace_id=assignment.traceparent.split("-")[1],
+            job_id=ticket.id,
+            folder=ticket.folder,
+            process=ticket.process,
+            trace_id=ticket.traceparent.split("-")[1],
         )
 
     def as_held(self) -> HeldJob:
         if self._controls.kill.is_set():
-            return HeldJob(id=self._assignment.id, state="terminating")
+            return HeldJob(id=self._ticket.id, state="terminating")
         stopping = self._controls.stop.is_set()
-        return HeldJob(id=self._assignment.id, state="stopping" if stopping else "running")
+        return HeldJob(id=self._ticket.id, state="stopping" if stopping else "running")
 
     def stop(self) -> None:
         self._controls.stop.set()
@@ -48,7 +51,7 @@ class Job:
     async def run(self) -> None:
         output = JobLog()
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._send_log(output), name=f"job-{self._assignment.id}-log")
+            tasks.create_task(self._send_log(output), name=f"job-{self._ticket.id}-log")
             outcome = await self._outcome(output)
             output.close()
         self._log.info("program.ended", state=outcome.state, exit_code=outcome.exit_code)
@@ -58,11 +61,11 @@ class Job:
             self._log.warning("job.given_up", code=error.code)
 
     async def _outcome(self, output: JobLog) -> Outcome:
-        if self._controls.stop.is_set() or self._controls.kill.is_set():
+        if self._is_new and (self._controls.stop.is_set() or self._controls.kill.is_set()):
             outcome = Outcome("stopped", "It was stopped before its program started.")
         else:
-            self._log.info("program.started")
-            outcome = await self._execute(self._assignment, self._controls, output)
+            self._log.info("program.started" if self._is_new else "program.found")
+            outcome = await self._execute(self._controls, output)
         if outcome.state == "stopped" and self._kill_reason:
             return copy.replace(outcome, reason=self._kill_reason)
         return outcome
@@ -71,7 +74,7 @@ class Job:
         offset = 0
         try:
             async for text in output.chunks():
-                await self._allocator.send_log(self._assignment.id, offset, text)
+                await self._allocator.send_log(self._ticket.id, offset, text)
                 offset += len(text)
         except _GIVEN_UP:
             self.kill()
@@ -80,9 +83,9 @@ class Job:
 
     async def _finish(self, outcome: Outcome) -> None:
         try:
-            await self._allocator.finish(self._assignment.id, outcome)
+            await self._allocator.finish(self._ticket.id, outcome)
         except _UNACCEPTABLE as error:
             # Without some end, the job would stay running on the server.
             reason = f"Workyard refused the job's result. {error.detail}"
             refused = Outcome("faulted", reason, outcome.exit_code)
-            await self._allocator.finish(self._assignment.id, refused)
+            await self._allocator.finish(self._ticket.id, refused)

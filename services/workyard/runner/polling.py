@@ -4,13 +4,14 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 
 import structlog
 
 from workyard.contracts.errors import WorkyardError
 from workyard.contracts.runners import Assignment, HeldJob
 from workyard.runner.allocator import Allocator
-from workyard.runner.execution import Controls, Execute, Outcome
+from workyard.runner.execution import Controls, Execute, Keeper, Outcome, Ticket
 from workyard.runner.job import Job
 from workyard.runner.job_log import JobLog
 
@@ -19,6 +20,7 @@ log = structlog.get_logger()
 _POLL_SECONDS = 20
 _SHORTEST_IDLE_POLL_SECONDS = 0.1
 _FAREWELL_SECONDS = 3
+_HANDOVER_SECONDS = 20
 _REMEMBERED_JOBS = 10_000
 _KILLED_WITH_RUNNER = "It was killed because its runner was shut down."
 
@@ -31,18 +33,21 @@ class Runner:
         *,
         draining: asyncio.Event,
         killing: asyncio.Event,
+        keeper: Keeper | None = None,
     ) -> None:
         self._allocator = allocator
         self._execute = execute
         self._draining = draining
         self._killing = killing
+        self._keeper = keeper
+        self._found: list[int] = []
         self._tasks = asyncio.TaskGroup()
         self._held: dict[int, Job] = {}
         self._released: deque[int] = deque(maxlen=_REMEMBERED_JOBS)
         self._idle = asyncio.Event()
 
     async def run(self, stopping: asyncio.Event | None = None) -> None:
-        """However this ends, the task group has ended every job first."""
+        """However this ends, the task group has ended every job first, unless a keeper has it."""
         try:
             async with self._tasks:
                 if stopping:
@@ -55,9 +60,18 @@ class Runner:
             raise _first(refusals) from None
 
     async def _serve(self) -> None:
+        for ticket, follow in await self._keeper.left_behind() if self._keeper else ():
+            self._held[ticket.id] = Job(ticket, self._allocator, follow, is_new=False)
+            self._found.append(ticket.id)
         await _until(self._draining, self._keep_polling)
-        log.info("runner.draining", jobs=len(self._held))
-        await self._drain()
+        if self._keeper:
+            await self._poll_once_more()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._keeper.finish_starts(), _HANDOVER_SECONDS)
+            log.info("runner.leaving", jobs=len(self._held))
+        else:
+            log.info("runner.draining", jobs=len(self._held))
+            await self._drain()
 
     async def _stop_jobs_when(self, stopping: asyncio.Event) -> None:
         await stopping.wait()
@@ -75,11 +89,15 @@ class Runner:
         while True:
             if self._held:
                 await _until(self._idle, self._keep_polling)
-            # A poll that was cut short may have been given a job. This one is offered it again.
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._poll(wait=0), _FAREWELL_SECONDS)
+            await self._poll_once_more()
             if not self._held:
                 return
+
+    async def _poll_once_more(self) -> None:
+        """A poll that was cut short may have been given a job. This one is offered it again."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._poll(wait=0), _FAREWELL_SECONDS)
+        await asyncio.sleep(0)  # Its task begins.
 
     async def _keep_polling(self) -> None:
         clock = asyncio.get_running_loop().time
@@ -96,6 +114,9 @@ class Runner:
         new = [assignment for assignment in orders.start if assignment.id not in self._held]
         for assignment in new:
             self._take(assignment)
+        # Only after a poll has listed them does the server take our word on jobs that we found.
+        while self._found:
+            self._begin(self._found.pop())
         for job_id in self._held.keys() & orders.stop:
             self._held[job_id].stop()
         for job_id in self._held.keys() & orders.kill:
@@ -107,14 +128,20 @@ class Runner:
 
     def _take(self, assignment: Assignment) -> None:
         execute = _refuse_second_start if assignment.id in self._released else self._execute
-        job = self._held[assignment.id] = Job(assignment, self._allocator, execute)
+        job = Job(Ticket.of(assignment), self._allocator, partial(execute, assignment))
+        self._held[assignment.id] = job
         self._idle.clear()
         if self._killing.is_set():
             job.kill(_KILLED_WITH_RUNNER)
-        self._tasks.create_task(self._hold(assignment.id), name=f"job-{assignment.id}")
+        self._begin(assignment.id)
+
+    def _begin(self, job_id: int) -> None:
+        self._tasks.create_task(self._hold(job_id), name=f"job-{job_id}")
 
     async def _hold(self, job_id: int) -> None:
         await self._held[job_id].run()
+        if self._keeper:
+            await self._keeper.remove(job_id)
         del self._held[job_id]
         self._released.append(job_id)
         if not self._held:

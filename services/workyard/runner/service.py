@@ -1,6 +1,8 @@
 """The runner's entry point."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 
 from workyard.client.transport import Transport
@@ -9,6 +11,17 @@ from workyard.runner.local.execute import run_locally
 from workyard.runner.polling import Runner
 
 _REPLY_SECONDS = 20  # A connection that has gone silent must be given up well within `lost_after`.
+
+
+@asynccontextmanager
+async def connect(
+    url: str, key: str, machine: str, host: str, account: str | None
+) -> AsyncIterator[Allocator]:
+    transport = Transport(url, key, patience=0, reply_seconds=_REPLY_SECONDS)
+    try:
+        yield Allocator(transport, machine=machine, host=host, account=account)
+    finally:
+        await transport.close()
 
 
 async def run(
@@ -28,10 +41,6 @@ async def run(
     `stopping` also asks them to stop.
     A refusal that waiting cannot heal is raised, once the jobs are ended.
     """
-    transport = Transport(url, key, patience=0, reply_seconds=_REPLY_SECONDS)
-    try:
-        allocator = Allocator(transport, machine=machine, host=host, account=account)
-        execute = partial(run_locally, url=transport.url, runner_key=key)
+    async with connect(url, key, machine, host, account) as allocator:
+        execute = partial(run_locally, url=allocator.url, runner_key=key)
         await Runner(allocator, execute, draining=draining, killing=killing).run(stopping)
-    finally:
-        await transport.close()

@@ -7,7 +7,7 @@ from workyard.kit.lifecycle import Blueprint
 from workyard.kit.service import Service
 from workyard.trigger_scheduler import calendars, firing, time_triggers, uploads
 from workyard.trigger_scheduler.kind import TIME
-from workyard.triggers import outcomes, upkeep, uses
+from workyard.triggers import metrics, outcomes, upkeep, uses
 from workyard.triggers.kind import DUE, TABLES
 
 
@@ -22,5 +22,6 @@ BLUEPRINT = Blueprint(
     loops=[loops.timer(DUE, firing.fire_due_triggers), *upkeep.loops_for(TIME)],
     handlers={FireSettled: partial(outcomes.settle, TIME), JobFinished: _jobs_finished},
     session=upkeep.SESSION,
+    readings=metrics.readings("time_trigger"),
     uses=partial(uses.find, TIME),
 )

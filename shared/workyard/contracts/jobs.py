@@ -34,6 +34,10 @@ Runtime = Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,40}$")]
 VariableName = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
 Folders = Annotated[list[FolderName] | None, Field(description="Left out: every folder")]
 Wait = Annotated[float, Field(ge=0, le=limits.WAIT_SECONDS)]
+Quantity = (
+    Annotated[str, Field(pattern=r"^[0-9]+(\.[0-9]+)?([mkMGTPE]|[KMGTPE]i)?$")]
+    | Annotated[float, Field(ge=0, allow_inf_nan=False)]
+)
 
 DEFAULT_RUNTIME = "unattended"
 
@@ -44,11 +48,29 @@ class FromHost(Model):
     from_host: VariableName
 
 
+class FromSecret(Model):
+    """A value that Kubernetes takes from a Secret in the jobs' namespace."""
+
+    secret: Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$")]
+    key: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,253}$")]
+
+
+class Resources(Model):
+    """What a job's container asks of Kubernetes, such as `{"cpu": "500m", "memory": "1Gi"}`."""
+
+    requests: dict[Text, Quantity] = {}
+    limits: dict[Text, Quantity] = {}
+
+
 class ProcessSpec(Model):
     description: Text = ""
     command: list[Text] = Field(min_length=1)
     cwd: Text | None = None
-    env: dict[VariableName, Text | FromHost] = {}
+    env: dict[VariableName, Text | FromHost | FromSecret] = {}
+    image: Annotated[str, Field(pattern=r"^[!-~]{1,512}$")] | None = Field(
+        None, description="Only a Kubernetes runner runs it. Left out there: Workyard's own"
+    )
+    resources: Resources | None = None
     runtime: Runtime = DEFAULT_RUNTIME
     priority: JobPriority = 45
     arguments: Arguments
@@ -124,6 +146,7 @@ class Job(Model):
     target: Pair
     restart_of: int | None
     trigger: str | None
+    trigger_id: int | None
     scheduled_at: datetime | None
     machine: str | None
     account: str | None

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from workyard.contracts import limits
-from workyard.contracts.jobs import FinalState, FromHost, Wait
+from workyard.contracts.jobs import FinalState, FromHost, FromSecret, Resources, Wait
 from workyard.contracts.models import Arguments, Id, Model, Name, Note, Output, RequestId
 
 LONGEST_RETRY_SECONDS = 1.0
@@ -38,7 +38,9 @@ class Assignment(Model):
     folder: str
     command: list[str]
     cwd: str | None
-    env: dict[str, str | FromHost]
+    env: dict[str, str | FromHost | FromSecret]
+    image: str | None = None
+    resources: Resources | None = None
     os_user: str | None
     arguments: Arguments
     key: str
@@ -63,6 +65,12 @@ class LogChunk(Model):
     offset: int = Field(ge=0, le=2 * limits.JOB_LOG_BYTES)
     """How many characters came before it."""
     text: str = Field(min_length=1, max_length=limits.MIB)
+
+
+class JobOutput(Model):
+    """Body of `PUT /jobs/{id}/output`."""
+
+    output: Output
 
 
 class JobEnd(Model):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from urllib.parse import parse_qs
 
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -11,28 +11,34 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from workyard.contracts import limits
 from workyard.contracts.addresses import API, PATHS
 from workyard.contracts.errors import InvalidError, UnavailableError
-from workyard.kit import problems
+from workyard.kit import metrics, problems
 from workyard.kit.outages import is_outage
 from workyard.kit.routing import reply
 from workyard.kit.service import Service
 
 _OWNERS = frozendict({segment: name for name, segments in PATHS.items() for segment in segments})
 _API = f"{API}/"
-_INTERNAL = "/internal/"
+# This and /metrics are matched as they were sent, so that no other spelling passes an Ingress.
+_INTERNAL = b"/internal/"
 
 
 class Front:
     def __init__(
-        self, services: Sequence[Service], apps: Mapping[str, ASGIApp], pages: ASGIApp | None
+        self,
+        services: Sequence[Service],
+        apps: Mapping[str, ASGIApp],
+        pages: ASGIApp | None,
+        readings: Mapping[str, Sequence[metrics.Reading]],
     ) -> None:
         """`apps` are by service name, and `pages` gets every path outside the API."""
         self._services = services
         self._apps = apps
         self._pages = pages
+        self._readings = readings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            app = self._owner(scope) or await self._outside_the_api(scope["path"])
+            app = self._owner(scope) or await self._outside_the_api(scope["raw_path"])
         except Exception as error:
             app = problems.respond(error)
         await app(scope, receive, send)
@@ -48,7 +54,7 @@ class Front:
             # Once decoded, the slash would turn part of a name into another path.
             if segment != "folders" and b"%2f" in scope["raw_path"].lower():
                 raise InvalidError("invalid_request", "Only a folder's name may hold '/'.")
-        elif path.startswith(_INTERNAL):
+        elif scope["raw_path"].startswith(_INTERNAL):
             name = path[len(_INTERNAL) :].partition("/")[0]
         else:
             return None
@@ -57,15 +63,16 @@ class Front:
         _check_length(scope)
         return self._apps[name]
 
-    async def _outside_the_api(self, path: str) -> ASGIApp:
+    async def _outside_the_api(self, path: bytes) -> ASGIApp:
         match path:
-            case "/healthz":
+            case b"/healthz":
                 return reply({"status": "alive"})
-            case "/readyz":
+            case b"/readyz":
                 await self._check_ready()
                 return reply({"status": "ready"})
-            case "/metrics":
-                return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+            case b"/metrics":
+                text = await metrics.scrape(self._services, self._readings)
+                return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
         if self._pages is None:
             raise HTTPException(404)
         return self._pages

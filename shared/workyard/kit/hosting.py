@@ -11,7 +11,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from workyard.contracts.errors import InvalidError
-from workyard.kit import lifecycle
+from workyard.kit import lifecycle, logs
 from workyard.kit.config import Config
 from workyard.kit.front import Front
 from workyard.kit.keys import Signer
@@ -82,6 +82,8 @@ async def host(
     apps: dict[str, ASGIApp] = {
         each.name: lifecycle.build_app(each, services[each.name]) for each in blueprints
     }
+    readings = {each.name: each.readings for each in blueprints}
+    logs.name_service("gateway" if gateway else blueprints[0].name)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(peers.close)
         pages = None
@@ -90,7 +92,7 @@ async def host(
             apps = remote | apps
         server = _Server(
             uvicorn.Config(
-                Front(list(services.values()), apps, pages),
+                Front(list(services.values()), apps, pages, readings),
                 lifespan="off",
                 ws="none",
                 log_config=None,

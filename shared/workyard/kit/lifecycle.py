@@ -18,6 +18,7 @@ from workyard.kit import dead_letter_routes, logs, openapi, outbox, problems, su
 from workyard.kit.access import Admit, AskedByPeer
 from workyard.kit.broker import Link
 from workyard.kit.loops import Loop
+from workyard.kit.metrics import Reading
 from workyard.kit.migrations import migrate
 from workyard.kit.outages import patiently
 from workyard.kit.routing import internal_router, reply
@@ -42,6 +43,7 @@ class Blueprint:
     """A further check of each caller."""
     replay: dead_letter_routes.Replay | None = None
     uses: FindUses | None = None
+    readings: Sequence[Reading] = ()
 
 
 def build_app(blueprint: Blueprint, service: Service) -> FastAPI:

@@ -3,10 +3,35 @@
 import logging
 import sys
 import traceback
-from typing import TextIO
+from typing import TextIO, override
 
 import structlog
+from prometheus_client import Counter
 from structlog.typing import EventDict, Processor, WrappedLogger
+
+_QUIET_SECONDS = 60
+_FAULTS = Counter("workyard_faults", "Unexpected exceptions, each of which is logged")
+
+
+class _OncePerMinute(logging.Filter):
+    """A library's complaint, such as that the collector is away, must not become a flood."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last: dict[tuple[str, int], float] = {}
+
+    @override
+    def filter(self, record: logging.LogRecord) -> bool:
+        place = (record.pathname, record.lineno)
+        if record.created - self._last.get(place, 0) < _QUIET_SECONDS:
+            return False
+        self._last[place] = record.created
+        return True
+
+
+def _from_a_library(_logger: WrappedLogger, _level: str, entry: EventDict) -> EventDict:
+    entry["message"], entry["event"] = entry["event"], "library.said"
+    return entry
 
 
 def _safe_traceback(_logger: WrappedLogger, _level: str, entry: EventDict) -> EventDict:
@@ -14,6 +39,7 @@ def _safe_traceback(_logger: WrappedLogger, _level: str, entry: EventDict) -> Ev
     info = entry.pop("exc_info", None)
     error = info[1] if isinstance(info, tuple) else sys.exception() if info is True else info
     if isinstance(error, BaseException):
+        _FAULTS.inc()
         entry["exception"] = type(error).__name__
         if sqlstate := getattr(error, "sqlstate", None):
             entry["sqlstate"] = sqlstate
@@ -47,9 +73,11 @@ def configure(level: str = "info", stream: TextIO | None = None) -> None:
         cache_logger_on_first_use=True,
     )
     libraries = logging.StreamHandler(stream)
+    libraries.addFilter(_OncePerMinute())
     libraries.setFormatter(
         structlog.stdlib.ProcessorFormatter(
-            foreign_pre_chain=[structlog.stdlib.add_logger_name, *enrich], processor=render
+            foreign_pre_chain=[structlog.stdlib.add_logger_name, _from_a_library, *enrich],
+            processor=render,
         )
     )
     logging.basicConfig(handlers=[libraries], level=logging.WARNING, force=True)

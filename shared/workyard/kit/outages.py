@@ -1,5 +1,6 @@
 """Telling an outage from a fault, and waiting it out."""
 
+from collections import Counter
 from collections.abc import Awaitable, Callable
 
 import asyncpg
@@ -10,6 +11,10 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_ran
 from workyard.contracts.errors import UnavailableError
 
 log = structlog.get_logger()
+
+DEPENDENCIES = ("database", "broker", "peer")
+_waiting: Counter[tuple[str, str]] = Counter()
+"""How many activities of each service wait for each dependency."""
 
 _OUTAGES = (
     OSError,  # includes timeouts
@@ -39,12 +44,33 @@ def cause(error: BaseException) -> str:
     return f"{type(error).__name__}: {first_line}".removesuffix(": ")
 
 
+def is_awaited(service: str, dependency: str) -> bool:
+    return _waiting[service, dependency] > 0
+
+
+def _dependency(error: BaseException) -> str:
+    if isinstance(error, UnavailableError):
+        return "broker" if error.code.startswith("broker_") else "peer"
+    return "broker" if isinstance(error, AMQPError | ChannelInvalidStateError) else "database"
+
+
 async def patiently[T](activity: str, attempt: Callable[[], Awaitable[T]]) -> T:
-    """Repeat `attempt` for as long as an outage lasts, with one log line at each end of it."""
+    """Repeat `attempt` for as long as an outage lasts.
+
+    A service logs one line at each end of it, however many of its activities wait.
+    """
+    awaited: set[tuple[str, str]] = set()
 
     def report(state: RetryCallState) -> None:
-        if state.attempt_number == 1 and state.outcome and (error := state.outcome.exception()):
-            log.error("outage.started", activity=activity, cause=cause(error))
+        if state.outcome and (error := state.outcome.exception()):
+            service = structlog.contextvars.get_contextvars().get("service", "")
+            if (outage := (service, _dependency(error))) in awaited:
+                return
+            if not _waiting[outage]:
+                fields = {"dependency": outage[1], "activity": activity, "cause": cause(error)}
+                log.error("outage.started", **fields)
+            awaited.add(outage)
+            _waiting[outage] += 1
 
     retrying = AsyncRetrying(
         retry=retry_if_exception(is_outage),
@@ -52,9 +78,13 @@ async def patiently[T](activity: str, attempt: Callable[[], Awaitable[T]]) -> T:
         before_sleep=report,
         reraise=True,
     )
-    async for trial in retrying:
-        with trial:
-            result = await attempt()
-    if trial.retry_state.attempt_number > 1:
-        log.info("outage.ended", activity=activity)
+    try:
+        async for trial in retrying:
+            with trial:
+                result = await attempt()
+    finally:
+        _waiting.subtract(awaited)
+    for outage in awaited:
+        if not _waiting[outage]:
+            log.info("outage.ended", dependency=outage[1])
     return result

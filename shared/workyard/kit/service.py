@@ -15,7 +15,7 @@ from workyard.kit.database import Database
 from workyard.kit.directory import Directory
 from workyard.kit.keys import Signer
 from workyard.kit.peers import Peers
-from workyard.kit.tracing import trace_id
+from workyard.kit.tracing import record, trace_id
 from workyard.kit.wakeups import Wakeups
 
 OUTBOX = "outbox"
@@ -75,5 +75,6 @@ class Service:
             if folder := tenant.folder_names.get(about.folder_id):
                 fields["folder"] = folder
         if about.traceparent:
+            record(self.name, event, about.traceparent, fields)
             fields["trace_id"] = trace_id(about.traceparent)
         getattr(self.log, level)(event, **fields)

@@ -5,11 +5,12 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from workyard.contracts.jobs import FromHost
+from workyard.contracts.jobs import FromHost, FromSecret
 from workyard.contracts.runners import Assignment
 from workyard.runner.execution import JobError
 from workyard.runner.local.files import JobFiles
 from workyard.runner.local.host_os import OtherUser, variable_name
+from workyard.runner.variables import about_the_job, from_host
 
 _OF_THE_HOST = frozenset(
     {
@@ -33,7 +34,6 @@ _OF_THE_USER = frozenset(
         *("APPDATA", "LOCALAPPDATA"),
     }
 )
-_SECRETS = ("WORKYARD_KEY", "WORKYARD_SECRET", "WORKYARD_DATABASE_URL", "WORKYARD_AMQP_URL")
 
 
 def ordinary_variables(host: Mapping[str, str], user: OtherUser | None = None) -> dict[str, str]:
@@ -54,10 +54,16 @@ def job_environment(
 ) -> dict[str, str]:
     defaults = ordinary_variables(os.environ, user) | {"PATH": _path(), "PYTHONUNBUFFERED": "1"}
     of_the_process = {
-        variable_name(name): _from_host(value, runner_key) if isinstance(value, FromHost) else value
-        for name, value in assignment.env.items()
+        variable_name(name): _value(value, runner_key) for name, value in assignment.env.items()
     }
-    return defaults | of_the_process | _about_the_job(assignment, files, url)
+    own = about_the_job(assignment, url, files.arguments, files.output, files.stop)
+    return defaults | of_the_process | own
+
+
+def _value(value: str | FromHost | FromSecret, runner_key: str) -> str:
+    if isinstance(value, FromSecret):
+        raise JobError(f"Only a Kubernetes runner can read the Secret {value.secret}.")
+    return from_host(value, runner_key) if isinstance(value, FromHost) else value
 
 
 def _path() -> str:
@@ -66,38 +72,3 @@ def _path() -> str:
         return path
     # In a virtual environment, `python` should be the one that can import workyard.
     return f"{Path(sys.executable).parent}{os.pathsep}{path}"
-
-
-def _from_host(wanted: FromHost, runner_key: str) -> str:
-    name = wanted.from_host
-    value = os.environ.get(name)
-    secrets = {runner_key, *map(os.environ.get, _SECRETS)}
-    if name.upper().startswith("WORKYARD_") or (value and value in secrets):
-        raise JobError(
-            f"The process asks for {name} from the host, but a job never gets "
-            "the runner's own WORKYARD_ settings, under any name."
-        )
-    if value is None:
-        raise JobError(
-            f"The process asks for {name} from the host, but the runner's environment "
-            "has no such variable. Set it and restart the runner."
-        )
-    return value
-
-
-def _about_the_job(assignment: Assignment, files: JobFiles, url: str) -> dict[str, str]:
-    facts = {
-        "WORKYARD_URL": url,
-        "WORKYARD_KEY": assignment.key,
-        "WORKYARD_JOB_ID": assignment.id,
-        "WORKYARD_FOLDER": assignment.folder,
-        "WORKYARD_QUEUE": assignment.queue,
-        "WORKYARD_TRIGGER": assignment.trigger,
-        "WORKYARD_SCHEDULED_AT": assignment.scheduled_at
-        and assignment.scheduled_at.isoformat().replace("+00:00", "Z"),
-        "WORKYARD_ARGUMENTS_FILE": files.arguments,
-        "WORKYARD_OUTPUT_FILE": files.output,
-        "WORKYARD_STOP_FILE": files.stop,
-        "TRACEPARENT": assignment.traceparent,
-    }
-    return {name: str(value) for name, value in facts.items() if value is not None}

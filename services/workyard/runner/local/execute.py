@@ -1,11 +1,10 @@
 """Runs one job on this host and says how it went."""
 
 import asyncio
-import signal
 
 from workyard.contracts.documents import NULL
 from workyard.contracts.runners import Assignment
-from workyard.runner.execution import Controls, JobError, Outcome
+from workyard.runner.execution import Controls, JobError, Outcome, outcome_of_exit
 from workyard.runner.job_log import JobLog
 from workyard.runner.local import host_os
 from workyard.runner.local.environment import job_environment
@@ -13,13 +12,16 @@ from workyard.runner.local.files import JobFiles, job_files
 from workyard.runner.local.supervised import run_supervised
 from workyard.runner.local.supervisor import Launch
 
-_SIGNAL_NAMES = frozendict({member.value: member.name for member in signal.Signals})
-
 
 async def run_locally(
     assignment: Assignment, controls: Controls, log: JobLog, *, url: str, runner_key: str
 ) -> Outcome:
     try:
+        if assignment.image:
+            raise JobError(
+                "Its process has an image, which only a Kubernetes runner can run. "
+                "Give the process a runtime that only such a runner's machine has."
+            )
         user = None
         if assignment.os_user:
             # In a thread, since the lookup may go to a directory server.
@@ -52,14 +54,4 @@ def _outcome(exit_code: int, controls: Controls, files: JobFiles) -> Outcome:
         if exit_code == 0:
             return Outcome("faulted", str(error), exit_code)
         output = NULL  # The exit says more than the file that it left half written.
-    if exit_code == 0:
-        return Outcome("successful", None, exit_code, output)
-    if controls.stop.is_set():
-        return Outcome("stopped", f"It was asked to stop and {_how(exit_code)}.", exit_code, output)
-    return Outcome("faulted", f"The program {_how(exit_code)}.", exit_code, output)
-
-
-def _how(exit_code: int) -> str:
-    if exit_code > 0:
-        return f"exited with code {exit_code}"
-    return f"was ended by signal {_SIGNAL_NAMES.get(-exit_code, -exit_code)}"
+    return outcome_of_exit(exit_code, was_stopped=controls.stop.is_set(), output=output)
