@@ -1,6 +1,7 @@
 """The runner's calls to job-allocator. Each waits out an outage, however long."""
 
 import asyncio
+import hashlib
 import itertools
 import random
 import uuid
@@ -29,6 +30,7 @@ from workyard.contracts.runners import (
     Orders,
     Poll,
 )
+from workyard.contracts.values import name_key
 from workyard.runner.execution import Outcome
 
 log = structlog.get_logger()
@@ -72,9 +74,12 @@ class Allocator:
             log.info("runner.connected", machine=self._machine, host=self._identity.host)
         return orders
 
-    async def tenant(self) -> str:
+    async def identify(self) -> str:
+        """Equal for a runner and the one that replaces it, and for no other."""
         me = await self._persist(lambda: self._transport.call("GET", "/me"), self._poll_may_heal)
-        return str(documents.to_python(me)["tenant"])
+        names = (self._machine, self._identity.host, self._identity.account or "")
+        identity = (self.url, documents.to_python(me)["tenant"], *map(name_key, names))
+        return hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
 
     async def send_log(self, job_id: int, offset: int, text: str) -> None:
         chunk = LogChunk(connection=self._identity.connection, offset=offset, text=text)

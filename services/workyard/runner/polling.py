@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
@@ -60,18 +60,24 @@ class Runner:
             raise _first(refusals) from None
 
     async def _serve(self) -> None:
-        for ticket, follow in await self._keeper.left_behind() if self._keeper else ():
+        if self._keeper:
+            await self._serve_and_hand_over(self._keeper)
+        else:
+            await _until(self._draining, self._keep_polling)
+            log.info("runner.draining", jobs=len(self._held))
+            await self._drain()
+
+    async def _serve_and_hand_over(self, keeper: Keeper) -> None:
+        if (found := await _until(self._draining, keeper.left_behind)) is None:
+            return  # A poll that did not list them would fault them.
+        for ticket, follow in found:
             self._held[ticket.id] = Job(ticket, self._allocator, follow, is_new=False)
             self._found.append(ticket.id)
         await _until(self._draining, self._keep_polling)
-        if self._keeper:
-            await self._poll_once_more()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._keeper.finish_starts(), _HANDOVER_SECONDS)
-            log.info("runner.leaving", jobs=len(self._held))
-        else:
-            log.info("runner.draining", jobs=len(self._held))
-            await self._drain()
+        await self._poll_once_more()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(keeper.finish_starts(), _HANDOVER_SECONDS)
+        log.info("runner.leaving", jobs=len(self._held))
 
     async def _stop_jobs_when(self, stopping: asyncio.Event) -> None:
         await stopping.wait()
@@ -154,16 +160,18 @@ async def _refuse_second_start(assignment: Assignment, _: Controls, __: JobLog) 
     )
 
 
-async def _until(event: asyncio.Event, work: Callable[[], Coroutine[None, None, None]]) -> None:
+async def _until[T](event: asyncio.Event, work: Callable[[], Awaitable[T]]) -> T | None:
     """Do `work`, but cut it short when `event` is set."""
     if event.is_set():
-        return
+        return None
+    result = None
     async with asyncio.TaskGroup() as race:
         race.create_task(event.wait(), name=f"interrupt{work.__name__}").add_done_callback(
             lambda _: race.cancel()
         )
-        await work()
+        result = await work()
         race.cancel()
+    return result
 
 
 def _first(error: BaseException) -> BaseException:

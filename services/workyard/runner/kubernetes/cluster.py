@@ -1,7 +1,6 @@
 """A namespace as a pool of robots. Its Jobs outlive the runner, and the next one finds them."""
 
 import asyncio
-import hashlib
 import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -25,21 +24,22 @@ class Options:
     start_seconds: float
 
 
-def label_for(*identity: str | None) -> str:
-    """Runners that share a namespace must never take each other's Jobs for their own."""
-    return hashlib.sha256(repr(identity).casefold().encode()).hexdigest()[:32]
-
-
 class Cluster:
-    def __init__(self, api: Api, origin: Origin, start_seconds: float) -> None:
+    def __init__(
+        self, api: Api, origin: Origin, identify: Callable[[], Awaitable[str]], start_seconds: float
+    ) -> None:
         self._api = api
         self._origin = origin
+        self._identify = identify
+        self._label = ""
         self._start_seconds = start_seconds
         self._names: dict[int, str] = {}
         self._starting: set[asyncio.Task[Object]] = set()
 
     async def left_behind(self) -> list[tuple[Ticket, Run]]:
-        selector = f"{RUNNER_LABEL}={self._origin.label}"
+        # Runners that share a namespace must never take each other's Jobs for their own.
+        self._label = await self._identify()
+        selector = f"{RUNNER_LABEL}={self._label}"
         try:
             jobs = (await self._api.call("GET", "jobs", labelSelector=selector))["items"]
         except RefusedError as error:
@@ -63,7 +63,7 @@ class Cluster:
     async def _start(self, assignment: Assignment) -> Object:
         # Ids repeat after a restore from a backup.
         name = f"{PREFIX}{assignment.id}-{secrets.token_hex(4)}"
-        draft, owned = objects_for(name, assignment, self._origin)
+        draft, owned = objects_for(name, self._label, assignment, self._origin)
         job: Object = await self._api.create("jobs", draft)
         self._names[assignment.id] = name
         owner = {"apiVersion": "batch/v1", "kind": "Job", "name": name}

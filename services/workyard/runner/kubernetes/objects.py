@@ -29,7 +29,6 @@ _RESTRICTED = frozendict(allowPrivilegeEscalation=False, capabilities={"drop": [
 class Origin(NamedTuple):
     """What a runner's Jobs have in common."""
 
-    label: str
     url: str
     image: str
     runner_key: str
@@ -92,7 +91,9 @@ def _courier(origin: Origin, variables: list[Object]) -> Object:
     }
 
 
-def objects_for(name: str, assignment: Assignment, origin: Origin) -> tuple[Object, list[Object]]:
+def objects_for(
+    name: str, label: str, assignment: Assignment, origin: Origin
+) -> tuple[Object, list[Object]]:
     """The Job is suspended: it must exist to own its Secrets, and they must exist to run it."""
     if assignment.os_user:
         raise JobError("Its account has an os_user, which a Kubernetes runner cannot become.")
@@ -128,7 +129,7 @@ def objects_for(name: str, assignment: Assignment, origin: Origin) -> tuple[Obje
             {"name": "shared", "emptyDir": {}},
         ],
     }
-    labels = {RUNNER_LABEL: origin.label, "workyard/job-id": str(assignment.id)}
+    labels = {RUNNER_LABEL: label, "workyard/job-id": str(assignment.id)}
     ticket = json.dumps(Ticket.of(assignment)._asdict())
     job = {
         "metadata": {"name": name, "labels": labels, "annotations": {_TICKET: ticket}},

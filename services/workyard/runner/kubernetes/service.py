@@ -3,7 +3,7 @@
 import asyncio
 
 from workyard.runner.kubernetes import api
-from workyard.runner.kubernetes.cluster import Cluster, Options, label_for
+from workyard.runner.kubernetes.cluster import Cluster, Options
 from workyard.runner.kubernetes.objects import Origin
 from workyard.runner.polling import Runner
 from workyard.runner.service import connect
@@ -24,9 +24,8 @@ async def run(
         api.connect(options.kubeconfig, options.namespace) as kubernetes,
         connect(url, key, machine, host, account) as allocator,
     ):
-        label = label_for(allocator.url, await allocator.tenant(), machine, host, account)
-        origin = Origin(label, allocator.url, options.image, key)
-        cluster = Cluster(kubernetes, origin, options.start_seconds)
+        origin = Origin(allocator.url, options.image, key)
+        cluster = Cluster(kubernetes, origin, allocator.identify, options.start_seconds)
         runner = Runner(
             allocator, cluster.execute, draining=leaving, killing=asyncio.Event(), keeper=cluster
         )
