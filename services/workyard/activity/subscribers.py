@@ -20,12 +20,13 @@ async def copy_events(service: Service, tenant: TenantEntry) -> None:
     refusing = False
 
     async def copy(deliveries: list[Delivery]) -> None:
+        if envelopes := await subscriptions.unpack(service, deliveries):
+            await subscriptions.isolate_faults(service, forward, envelopes)
+
+    async def forward(envelopes: list[Envelope]) -> None:
         nonlocal refusing
-        events = [
-            await _public(service, tenant, event)
-            for event in await subscriptions.unpack(service, deliveries)
-        ]
-        await patiently("webhooks", lambda: enqueue(service, tenant.id, events))
+        events = [await _public(service, tenant, envelope) for envelope in envelopes]
+        await enqueue(service, tenant.id, events)
         messages = [_message(tenant, event) for event in events]
         refused = await patiently("subscribers", lambda: link.publish(messages, [tenant.name]))
         # A full queue has chosen to refuse. Repeating would only send the others duplicates.

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 
 from msgspec import Struct
 
@@ -26,7 +27,7 @@ async def listen(service: Service, handlers: Handlers) -> None:
         for event in await unpack(service, deliveries):
             by_type[event.type].append(event)
         for events in by_type.values():
-            await _isolate_faults(service, handlers, events)
+            await isolate_faults(service, partial(dispatch, service, handlers), events)
 
     await inbox.consume(service, topology.service_queue(service.name), handle, prefetch=PREFETCH)
 
@@ -47,14 +48,17 @@ async def dispatch(service: Service, handlers: Handlers, events: list[Envelope])
     await by_name[events[0].type](service, events)
 
 
-async def _isolate_faults(service: Service, handlers: Handlers, events: list[Envelope]) -> None:
+async def isolate_faults(
+    service: Service, handle: Callable[[list[Envelope]], Awaitable[None]], events: list[Envelope]
+) -> None:
+    """Wait out outages, and keep each event that `handle` fails on as a dead letter."""
     try:
-        await patiently(events[0].type, lambda: dispatch(service, handlers, events))
+        await patiently(events[0].type, lambda: handle(events))
     except Exception as error:
         if len(events) > 1:
             middle = len(events) // 2
-            await _isolate_faults(service, handlers, events[:middle])
-            await _isolate_faults(service, handlers, events[middle:])
+            await isolate_faults(service, handle, events[:middle])
+            await isolate_faults(service, handle, events[middle:])
             return
         [event] = events
         letter = Delivery(storable(event.type), encode(events), str(event.id))
