@@ -15,6 +15,7 @@ from pamqp.commands import Basic
 
 from workyard.contracts.errors import UnavailableError
 from workyard.kit import topology
+from workyard.kit.config import Connections, load
 from workyard.kit.outages import cause
 
 _CONNECT_SECONDS = 5
@@ -70,7 +71,7 @@ class Link:
                 self._connection = await aio_pika.connect(
                     self._url,
                     timeout=_CONNECT_SECONDS,
-                    heartbeat=15,
+                    heartbeat=round(load(Connections).silence_limit / 2),
                     client_properties={"connection_name": f"workyard {self._purpose}"},
                 )
                 async with asyncio.timeout(_CALL_SECONDS):

@@ -38,7 +38,12 @@ class Environment(BaseSettings):
     )
 
 
-class DatabaseConfig(Environment):
+class Connections(Environment):
+    silence_limit: Annotated[Period, Field(ge=2, le=3600)] = 30.0
+    """How long PostgreSQL and RabbitMQ let a silent replica keep its locks and messages."""
+
+
+class DatabaseConfig(Connections):
     database_url: Annotated[str, _url_of("postgresql", "postgres")] = Field(repr=False)
 
 

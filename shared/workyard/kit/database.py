@@ -1,17 +1,18 @@
 """Connections to one service's schema."""
 
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import asyncpg
 from asyncpg import Record
 from msgspec import Raw
 
+from workyard.kit.config import Connections, load
+
 type Connection = asyncpg.Connection[Record] | asyncpg.pool.PoolConnectionProxy[Record]
 
 CONNECT_SECONDS = 10
-_QUERY_SECONDS = 60
 
 
 def schema_of(service: str) -> str:
@@ -19,13 +20,17 @@ def schema_of(service: str) -> str:
 
 
 def _session(service: str, settings: Mapping[str, str]) -> dict[str, str]:
+    silence = f"{load(Connections).silence_limit:.0f}s"
     return {
         "application_name": f"workyard {service}",
         "search_path": schema_of(service),
         "timezone": "UTC",
         "jit": "off",
-        # A frozen replica must not hold its locks for ever.
-        "idle_in_transaction_session_timeout": "30s",
+        # A replica that is frozen or cut off must not hold its locks for ever, whether the
+        # server is waiting for its next statement or for it to read a reply.
+        "idle_in_transaction_session_timeout": silence,
+        "tcp_user_timeout": silence,
+        "tcp_keepalives_idle": silence,
         **settings,
     }
 
@@ -50,15 +55,19 @@ class Database:
     """A pool that connects on demand and never waits without a limit."""
 
     def __init__(self, url: str, service: str, size: int, settings: Mapping[str, str]) -> None:
+        # Long enough to wait out a silent replica's locks.
+        query_seconds = 2 * load(Connections).silence_limit
         self._pool = asyncpg.create_pool(
             url,
             min_size=0,
             max_size=size,
             timeout=CONNECT_SECONDS,
-            command_timeout=_QUERY_SECONDS,
+            command_timeout=query_seconds,
             max_queries=10**12,
             max_cacheable_statement_size=0,
-            server_settings=_session(service, settings),
+            server_settings=_session(
+                service, {"statement_timeout": f"{query_seconds + 1:.0f}s", **settings}
+            ),
             init=_keep_json_unparsed,
             reset=_nothing_to_reset,
         )
@@ -69,13 +78,29 @@ class Database:
     def close(self) -> None:
         self._pool.terminate()
 
-    def connection(self) -> AbstractAsyncContextManager[Connection]:
-        return self._pool.acquire(timeout=CONNECT_SECONDS)
+    @asynccontextmanager
+    async def connection(self) -> AsyncIterator[Connection]:
+        async with self._pool.acquire(timeout=CONNECT_SECONDS) as connection:
+            try:
+                yield connection
+            except TimeoutError:
+                await self._give_up(connection)
+                raise
+
+    async def _give_up(self, connection: Connection) -> None:
+        """Connections go silent together, and each would cost its next user a whole timeout."""
+        with suppress(asyncpg.InterfaceError):  # It has been closed already.
+            connection.terminate()
+        await self._pool.expire_connections()
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Connection]:
         async with self.connection() as connection, connection.transaction():
-            yield connection
+            try:
+                yield connection
+            except TimeoutError:
+                await self._give_up(connection)  # A rollback would wait as long again.
+                raise
 
     async def fetch(self, query: str, *arguments: Any) -> list[Record]:
         async with self.connection() as connection:
