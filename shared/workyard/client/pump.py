@@ -44,6 +44,7 @@ _BETWEEN_EMPTY_CLAIMS = 1
 _QUICK_BATCH = 1  # A worker that is slower than this per batch claims none ahead.
 _CALLS_AT_ONCE = 4
 _FAREWELL = 3
+_SHORTEST_REPLY_LIMIT = 2
 
 
 @dataclass(frozen=True)
@@ -191,7 +192,9 @@ class Pump:
         results = self._next_results()
         if not (limit or results):
             return False
-        wait = _LONG_POLL if self._demand.forever and self._empty_at and not results else 0
+        is_idle = self._demand.forever and self._empty_at and not results
+        # If the reply is lost, there must be time to ask again before its items are abandoned.
+        wait = min(_LONG_POLL, self._lease / 3) if is_idle else 0
         request_id = new_request_id() if limit else None
         claim = Claim(limit, wait, self._demand.lease, request_id, self._demand.reference, results)
         if results:
@@ -248,9 +251,20 @@ class Pump:
 
     async def _send(self, claim: Claim, patience: float = FOREVER) -> ClaimReply:
         address = path("queues", self._demand.queue, "claim")
-        wait = float(claim.wait)
-        reply = await self._link.call("POST", address, claim, hold_open=wait, patience=patience)
-        return decode(reply, ClaimReply)
+        return decode(await self._post(address, claim, float(claim.wait), patience), ClaimReply)
+
+    async def _post(
+        self, address: str, body: Any, wait: float = 0, patience: float = FOREVER
+    ) -> bytes:
+        """Leave a silent connection while the lease still holds, yet let a slow server answer."""
+        limit = step = max(self._lease / 4, _SHORTEST_REPLY_LIMIT)
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(wait + limit if patience == FOREVER else None):
+                    return await self._link.call(
+                        "POST", address, body, hold_open=wait, patience=patience
+                    )
+            limit += step
 
     async def _send_unless_stopped(self, claim: Claim) -> ClaimReply | None:
         sending = asyncio.create_task(self._send(claim))
@@ -269,13 +283,13 @@ class Pump:
         for item_id, progress in list(self._progress.items()):
             with suppress(ConflictError, NotFoundError):
                 address = path("items", item_id, "progress")
-                await self._link.call("POST", address, progress, patience=FOREVER)
+                await self._post(address, progress)
             if self._progress.get(item_id) is progress:
                 del self._progress[item_id]
 
     async def _renew(self) -> None:
         began, claims = time.monotonic(), [claim for claim in self._held if claim]
-        reply = await self._link.call("POST", "/items/renew", Renewal(claims), patience=FOREVER)
+        reply = await self._post("/items/renew", Renewal(claims))
         for claim in decode(reply, RenewalReply).lost:
             self._held.pop(claim, None)
         self._held |= dict.fromkeys(self._held.keys() & claims, began + self._lease)
