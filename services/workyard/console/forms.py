@@ -34,6 +34,11 @@ class Field:
     heading: str = ""
     """Starts a group of fields."""
 
+    def is_named_in(self, words: str) -> bool:
+        """A reviewer comes from `/users`, so `user_not_found` is about the reviewer."""
+        names = (self.name.rpartition(".")[2], self.source.removeprefix("/").removesuffix("s"))
+        return any(f"_{name}_" in words for name in names if name)
+
 
 @dataclass
 class Form:
@@ -107,13 +112,14 @@ class Form:
     def _blame(self, error: WorkyardError) -> None:
         """The API starts a sentence with the field's name, or has that name in its code."""
         names = [each.name for each in self.fields]
-        start, *named = re.split(rf"(?:^|(?<=[.?] ))({'|'.join(names)})(?:\.\S+)?: ", error.detail)
+        detail = error.detail.removeprefix("body: ")
+        start, *named = re.split(rf"(?:^|(?<=[.?] ))({'|'.join(names)})(?:\.\S+)?: ", detail)
         for name, sentence in zip(named[::2], named[1::2], strict=True):
             self.errors[name] = sentence[0].upper() + sentence[1:]
         if start:
             clues = f"_{error.code}_{start.split()[0]}_"
-            suspects = (name for name in names if f"_{name.rpartition('.')[2]}_" in clues)
-            self.errors[next(suspects, "")] = start
+            suspects = (each.name for each in self.fields if each.is_named_in(clues))
+            self.errors[max(suspects, key=len, default="")] = start
 
     async def show(
         self, template: str, error: WorkyardError | None = None, /, **values: Any

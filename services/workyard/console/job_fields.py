@@ -13,8 +13,9 @@ ARGUMENTS = Field("arguments", "Arguments", "json", "A JSON object")
 
 _ZONE = Field("time_zone", "Time zone", "zone", "Empty: the tenant's")
 _CALENDAR = Field("calendar", "Calendar", "choice", "Its non-working days", source="/calendars")
+_ROBOTS = "Robots, priority and arguments"
 _JOBS = (
-    Field("target.machine", "Machine", "choice", source="/machines", blank="Any", heading="Jobs"),
+    Field("target.machine", "Machine", "choice", source="/machines", blank="Any", heading=_ROBOTS),
     Field("target.account", "Account", "choice", source="/accounts", blank="Any"),
     Field("priority", "Priority", "number", "1 to 100. Empty: the process's"),
     ARGUMENTS,

@@ -44,8 +44,8 @@ _QUEUE = (
 )
 _PROCESS = (
     DESCRIPTION,
-    Field("command", "Command", "json", 'A list: ["python", "book.py"]', required=True),
     Field("cwd", "Working directory"),
+    Field("command", "Command", "json", 'A list: ["python", "book.py"]', required=True),
     Field("runtime", "Runtime"),
     Field("priority", "Priority", "number", "1 to 100"),
     Field("env", "Environment", "json", 'For a password: {"NAME": {"from_host": "NAME"}}'),
@@ -54,10 +54,10 @@ _PROCESS = (
     Field("resources", "Resources", "json", '{"requests": {"cpu": "500m"}, "limits": {}}'),
 )
 _MACHINE = (
-    Field("lost_after", "Lost after", "duration", "Of a runner's silence"),
     Field("slots", "Slots on each host", "json", "By runtime"),
     Field("accounts", "Accounts", "lines", "One a line. Empty: limited by slots alone"),
     FOLDERS,
+    Field("lost_after", "Lost after", "duration", "Of a runner's silence"),
 )
 _CALENDAR = (
     DESCRIPTION,

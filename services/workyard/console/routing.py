@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
@@ -41,7 +41,7 @@ def _check_origin(request: Request) -> None:
     if site := request.headers.get("sec-fetch-site"):
         is_ours = site == "same-origin"
     else:  # That header is sent only over HTTPS and to loopback.
-        is_ours = urlsplit(request.headers.get("origin", "")).netloc == request.url.netloc
+        is_ours = request.headers.get("origin", "").partition("://")[2] == request.url.netloc
     if not is_ours:
         raise ForbiddenError("foreign_form", "This form was not sent from the console's own pages.")
 

@@ -1,6 +1,5 @@
 """Creating, editing and deleting any kind of definition."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,7 @@ from workyard.console.routing import Pages
 from workyard.console.visit import Visit
 from workyard.contracts.addresses import path
 from workyard.contracts.documents import decode_fields
-from workyard.contracts.errors import ConflictError, NotFoundError, WorkyardError
+from workyard.contracts.errors import ConflictError, InvalidError, NotFoundError, WorkyardError
 
 pages = Pages()
 
@@ -66,9 +65,13 @@ async def _beyond_the_form(kind: Kind, visit: Visit) -> dict[str, Any]:
 
 async def _check_unused(kind: Kind, visit: Visit, name: str) -> None:
     """The API's PUT would replace the one that has this name."""
-    with suppress(NotFoundError):
+    try:
         await visit.get(path(kind.segment, name))
-        raise ConflictError("name_taken", f"Another {kind.noun} has this name.")
+    except NotFoundError:
+        return
+    except InvalidError as error:
+        raise InvalidError("invalid_name", error.detail) from None
+    raise ConflictError("name_taken", f"Another {kind.noun} has this name.")
 
 
 async def _delete(kind: Kind, visit: Visit) -> Response:

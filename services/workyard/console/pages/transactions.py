@@ -119,7 +119,7 @@ async def change_many(visit: Visit) -> Response:
     action = visit.field("action")
     scopes: dict[str, dict[str, Any]]
     if visit.field("all_matching"):
-        scopes = {visit.query.get("queue", ""): {"filter": _filters(visit)}}
+        scopes = {visit.query.get("queue", ""): {"filter": _filters(visit) | {"all": True}}}
     else:
         scopes = {queue: {"ids": ids} for queue, ids in _selection(visit).items()}
     replies = [

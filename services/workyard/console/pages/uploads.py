@@ -49,7 +49,7 @@ def chosen_file(visit: Visit) -> UploadFile:
 @pages.get("/transactions/upload")
 async def upload_form(visit: Visit) -> Response:
     form = Form(visit, _FIELDS).fill(visit.asked("queue") | {"time_zone": visit.zone})
-    return await form.show("upload", most_bytes=_FILE_BYTES)
+    return await form.show("upload", most_bytes=_FILE_BYTES, most_mib=_FILE_BYTES // MIB)
 
 
 def _options(given: dict[str, Any]) -> ItemOptions:

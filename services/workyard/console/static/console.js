@@ -10,5 +10,7 @@ document.cookie = `workyard_zone=${zone}; path=/; max-age=31536000; samesite=lax
 for (const name of Intl.supportedValuesOf("timeZone")) {
   document.getElementById("zones")?.append(new Option(name));
 }
-document.querySelector(".side [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+// On a phone the pages are a strip that scrolls sideways.
+const current = document.querySelector(".side [aria-current]");
+current?.parentNode.scrollTo({ left: current.offsetLeft - innerWidth / 3 });
 document.querySelector("[data-send-at-once]")?.submit();

@@ -11,10 +11,11 @@ function selection() {
 }
 
 document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-tick-all]")) {
-    for (const box of document.querySelectorAll("[name=item]")) box.checked = target.checked;
-  }
-  if (!bulk) return;
+  const all = document.querySelector("[data-tick-all]");
+  if (!all) return;
+  const boxes = [...document.getElementsByName("item")];
+  if (target === all) for (const box of boxes) box.checked = all.checked;
+  all.checked = boxes.every((box) => box.checked);
   // Whoever changes the ticks means those items, and no longer all that match.
   if (target.closest("table") && bulk.elements.all_matching) bulk.elements.all_matching.checked = false;
   bulk.querySelector("output").value = `Selected: ${selection()}`;
@@ -27,7 +28,9 @@ document.addEventListener("click", (event) => {
   if (!button) return;
   event.preventDefault();
   dialog.querySelector("p").textContent = button.dataset.confirm.replace("{selection}", selection());
-  dialog.querySelector("[value=yes]").textContent = button.textContent;
+  const yes = dialog.querySelector("[value=yes]");
+  yes.textContent = button.textContent;
+  yes.classList.toggle("danger", button.matches(".danger"));
   dialog.returnValue = "";
   dialog.onclose = () => dialog.returnValue === "yes" && button.form.requestSubmit(button);
   dialog.showModal();
