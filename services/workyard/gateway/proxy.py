@@ -67,6 +67,8 @@ class Proxy:
             body = await request.body()
             body_read.set()
         target = request.scope["raw_path"] + b"?" + request.scope["query_string"]
+        if self._session.closed:  # A process that fails still reads its open connections.
+            raise UnavailableError("stopping", "The gateway is stopping. Try again shortly.")
         try:
             reply = await self._session.request(
                 request.method,
