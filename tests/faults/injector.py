@@ -61,7 +61,7 @@ class Injector:
         await until(self._cluster.proxies[fault.target].silence, 120)
 
     async def delay(self, fault):
-        await self._cluster.proxies[fault.target].delay(2 * fault.seconds)
+        await self._cluster.proxies["amqp"].delay(2 * fault.seconds)
 
     async def delete_queue(self, fault):
         name = topology.service_queue(fault.target)

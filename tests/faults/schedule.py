@@ -1,5 +1,6 @@
 """Which faults a seed injects, and when. The faults of one round overlap."""
 
+import math
 from random import Random
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ TARGETS = frozendict(
     silence=_PATHS,
     delete_queue=SERVICES[1:],
     duplicate=["events"],
-    delay=["amqp"],
+    delay=["deliveries"],
     poison=["messages"],
 )
 _AGAIN = ("kill", "kill", "kill", "terminate", "freeze", "cut", "cut", "silence")
@@ -38,16 +39,16 @@ class Fault(NamedTuple):
 
 
 def plan(seed, count, per_round):
-    """Return the rounds. The first twelve faults are one of each kind."""
-    random, kinds, rounds = Random(seed), [], []
+    """Return the rounds. Twelve faults are one of each kind."""
+    random, kinds = Random(seed), []
     while len(kinds) < count:
         kinds += random.sample(list(TARGETS), len(TARGETS)) + random.sample(_AGAIN, len(_AGAIN))
+    rounds = [[] for _ in range(math.ceil(count / per_round))]
     for kind in kinds[:count]:
         target = random.choice(TARGETS[kind])
         seconds = random.uniform(5, _LONGEST_FREEZE) if kind == "freeze" else random.uniform(1, 5)
-        fault = Fault(kind, target, random.uniform(0, 3), seconds)
-        fitting = [r for r in rounds if len(r) < per_round and all(f.target != target for f in r)]
-        if not fitting:
-            rounds.append([])
-        (fitting or rounds[-1:])[0].append(fault)
+        free = [faults for faults in rounds if all(fault.target != target for fault in faults)]
+        if not free:
+            rounds += (free := [[]])
+        min(free, key=len).append(Fault(kind, target, random.uniform(0, 3), seconds))
     return rounds

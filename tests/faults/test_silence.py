@@ -1,6 +1,7 @@
 """Connections that go silent, one kind at a time."""
 
 import asyncio
+import time
 from contextlib import AsyncExitStack
 
 import pytest
@@ -43,6 +44,20 @@ async def test_one_timeout_replaces_every_silent_connection_and_frees_its_locks(
     with pytest.raises(check=is_outage):
         await take_the_lock(then=silence)
     assert await asyncio.gather(*(take_the_lock() for _ in range(4))) == [1] * 4
+
+
+async def test_a_transaction_that_was_ended_while_frozen_counts_as_an_outage(shared, monkeypatch):
+    monkeypatch.setenv("WORKYARD_SILENCE_LIMIT", "2")
+
+    async def freeze_before_the_commit():
+        async with db.transaction():
+            time.sleep(3)
+
+    db = Database(shared.database_url, "frozen", 2, {})
+    await db.open()
+    with pytest.raises(check=is_outage):
+        await freeze_before_the_commit()
+    db.close()
 
 
 async def test_a_worker_keeps_its_lease_when_its_connections_go_silent(yard):
