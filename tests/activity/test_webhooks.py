@@ -29,6 +29,8 @@ class Receiver:
         body = await request.read()
         if self.mood == "slow":
             await self.recovered.wait()
+        if b"unwanted" in body:
+            return web.Response(status=400)
         if self.mood == "redirecting":
             return web.Response(status=307, headers={"Location": "/elsewhere"})
         self.taken.append((body, dict(request.headers)))
@@ -80,6 +82,18 @@ async def test_a_troubled_receiver_gets_every_event_later_and_delays_no_other(te
         assert each.paths == {"/hook/T0KEN"}
         assert all(Webhook(secret).verify(*taken)["type"] == "ItemAdded" for taken in each.taken)
     await tenant.wait_for_list("/webhooks/down/deliveries", 5, state="delivered")
+
+
+async def test_events_that_a_receiver_rejects_hold_up_no_others(tenant, receivers):
+    receiver = await receivers()
+    await tenant.put("/webhooks/w", url=receiver.url, events=["ItemAdded"])
+    await tenant.put("/queues/q")
+    for _ in range(8):
+        await QueueApi(tenant, "q").add(reference="unwanted")
+    await tenant.wait_for_list("/webhooks/w/deliveries", 8)
+    await QueueApi(tenant, "q").add(reference="wanted")
+    await until(receiver.events)
+    await tenant.wait_for_list("/alerts", 1, code="webhook_failing")
 
 
 async def test_error_alerts_reach_a_chat_tool_as_text(tenant, receivers):

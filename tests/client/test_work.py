@@ -1,9 +1,12 @@
 import asyncio
+import subprocess
+import sys
 import threading
 import time
 
 import pytest
 
+from tests.support.deployment import clean_environment
 from tests.support.waiting import SECONDS, until
 from workyard.client import BusinessError, Postpone, TooManyFailuresError
 
@@ -37,7 +40,7 @@ def test_what_a_handler_does_becomes_the_result(client, queue):
         return {"booked": item.payload}
 
     numbered(queue, 5)
-    assert queue.work(handle) == (2, 3, 1)
+    assert queue.work(handle) == (2, 3, 1, 0)
     good, business, application, postponed, unstorable, retry = queue.items()
     assert (good.status, good.output, good.progress) == ("successful", {"booked": 0}, "at 0")
     assert (business.error.type, business.error.reason) == ("business", "negative total")
@@ -184,3 +187,61 @@ def test_an_item_that_was_lost_while_it_waited_is_not_started(client, queue):
     numbered(queue, 3)
     queue.work(handle, batch=3, lease=0.6)
     assert handled == [0, 2]
+
+
+def test_a_bad_follow_up_never_has_the_work_done_again(queue):
+    def pay(item):
+        item.follow_up("invoices", {}, reference="x" * 300)
+        return {"paid": True}
+
+    queue.add()
+    queue.work(pay)
+    [item] = queue.items()
+    assert (item.status, item.error.type, item.output) == ("failed", "business", {"paid": True})
+
+
+class Unprintable(Exception):
+    def __str__(self):
+        raise RuntimeError
+
+
+@pytest.mark.parametrize("error", [asyncio.CancelledError, Unprintable])
+async def test_no_error_of_a_handler_ends_the_worker(queue, async_queue, error):
+    async def handle(item):
+        if item.payload == 0:
+            raise error
+
+    numbered(queue, 4)
+    assert await async_queue.work(handle, concurrency=2) == (3, 2, 0, 0)
+
+
+def test_a_postponement_without_a_time_does_not_spin(queue):
+    def handle(_item):
+        raise Postpone
+
+    queue.add()
+    assert (queue.work(handle).postponed, queue.stats().deferred) == (1, 1)
+
+
+def test_the_summary_counts_results_that_were_refused(client, queue):
+    queue.add()
+    assert queue.work(lambda item: client.delete_item(item.id) and None).refused == 1
+
+
+def run_program(yard, program, **settings):
+    env = clean_environment(url=yard.deployment.url, key=yard.key, folder=yard.folder, **settings)
+    preamble = "import os, signal\nfrom workyard.client import Client\n"
+    command = [sys.executable, "-c", preamble + program]
+    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=SECONDS)
+
+
+def test_sigterm_lets_the_item_finish_and_ends_a_loop_of_work(yard, queue):
+    numbered(queue, 3)
+    handler = "lambda item: os.kill(os.getpid(), signal.SIGTERM)"
+    done = run_program(yard, f"while True: Client().queue('invoices').work({handler}, batch=3)")
+    assert (done.returncode, queue.stats().successful, queue.stats().new) == (0, 1, 2)
+
+
+def test_output_that_cannot_be_stored_fails_the_job(yard):
+    done = run_program(yard, "Client().job.output['a'] = object()", job_id=1)
+    assert (done.returncode, "output cannot be stored" in done.stderr) == (1, True)

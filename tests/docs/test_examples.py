@@ -6,9 +6,11 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 
 from tests.items.queue_api import QueueApi
 from tests.support.deployment import clean_environment
+from workyard.cli.main import app
 
 ROOT = Path(__file__).parents[2]
 INTERPRETERS = {"python": (sys.executable, "-c"), "sh": ("sh", "-ec")}
@@ -30,22 +32,22 @@ async def run(tenant, language, code):
 
 
 @pytest.fixture
-async def invoices(tenant):
-    await tenant.put("/queues/invoices")
-    return QueueApi(tenant, "invoices")
+async def bills(tenant):
+    await tenant.put("/queues/bills")
+    return QueueApi(tenant, "bills")
 
 
-async def test_the_producers_examples_add_their_items(tenant, invoices):
+async def test_the_producers_examples_add_their_items(tenant, bills):
     for example in examples("docs/producers.md", "python", "sh"):
         await run(tenant, *example)
-    await tenant.wait_for("/queues/invoices/stats", new=103)
+    await tenant.wait_for("/queues/bills/stats", new=103)
 
 
-async def test_each_workers_example_finishes_an_item(tenant, invoices):
+async def test_each_workers_example_finishes_an_item(tenant, bills):
     for example in examples("docs/workers.md", "python", "sh"):
-        await invoices.add({"total": "5.00"})
+        await bills.add({"total": "5.00"})
         await run(tenant, *example)
-    assert [item["output"] for item in await invoices.items()] == [{"booked": True}] * 3
+    assert [item["output"] for item in await bills.items()] == [{"booked": True}] * 3
 
 
 async def test_the_readme_example_books_its_order(tenant):
@@ -62,3 +64,24 @@ def test_every_link_between_pages_leads_somewhere():
         if not (page.parent / target).exists()
     ]
     assert links == []
+
+
+def test_every_command_in_the_docs_exists_with_its_options():
+    pages = ["README.md", *(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
+    blocks = [code for page in pages for _, code in examples(page, "console", "sh", "bash")]
+    lines = re.findall(
+        r"^(?:\$ )?(?:\.venv/bin/)?workyard ([^#|>\n]*)", "\n".join(blocks), re.MULTILINE
+    )
+    assert len(lines) > 10
+    for line in lines:
+        command, words = typer.main.get_command(app), line.split()
+        while words and not words[0].startswith("-") and hasattr(command, "list_commands"):
+            command = command.get_command(
+                command.make_context("", ["--"], resilient_parsing=True), words.pop(0)
+            )
+            assert command, line
+        known = {
+            "--help",
+            *(name for each in command.params for name in each.opts + each.secondary_opts),
+        }
+        assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, line

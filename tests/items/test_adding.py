@@ -189,3 +189,10 @@ async def test_a_producer_reads_only_how_its_own_item_went(queue, yard):
     )
     for filters in ({}, {"key": "k", "payload": "iban=secret"}):
         assert (await producer.refused("GET", f"{queue.path}/items", **filters))["status"] == 403
+
+
+async def test_only_the_request_that_started_an_item_gets_its_claim(queue, yard):
+    first = await queue.add(key="k", start=True, request_id="first")
+    reordered = {"request_id": "first", "start": True, "key": "k", "payload": {}}
+    assert (await yard.post(f"{queue.path}/items", **reordered))["claim"] == first["claim"]
+    assert (await queue.add(key="k", start=True, request_id="second"))["claim"] is None

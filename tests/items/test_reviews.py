@@ -93,7 +93,7 @@ async def test_verified_rules_out_any_retry(queue, yard):
         == await judge(yard, item, "in_review")
         == ["review_final"]
     )
-    reply = await yard.post(f"{queue.path}/items/bulk", action="retry", filter={})
+    reply = await yard.post(f"{queue.path}/items/bulk", action="retry", filter={"all": True})
     assert (reply["changed"], reply["refused"]) == (0, 1)
 
 
@@ -200,3 +200,30 @@ async def test_deleting_a_queue_that_holds_items_needs_force(queue, new_queue, y
     await new_queue()
     again = await queue.add({"other": "content"}, key="k")
     assert [each["id"] for each in await queue.claim()] == [again["id"]]
+
+
+@pytest.mark.parametrize(
+    "wanted", [{}, {"reference": None}, {"reference_prefix": ""}, {"status": []}]
+)
+async def test_an_empty_filter_never_means_the_whole_queue(queue, yard, wanted):
+    await queue.add()
+    await yard.refused("POST", f"{queue.path}/items/bulk", {"action": "delete", "filter": wanted})
+    assert await queue.stats("new") == (1,)
+
+
+async def test_a_result_for_an_item_that_was_deleted_meanwhile_is_kept(queue, yard):
+    item = await queue.add(start=True, key="k")
+    await yard.delete(f"/items/{item['id']}")
+    result = {"status": "successful", "follow_ups": [{"queue": "payments", "payload": 5}]}
+    await yard.refused("POST", f"/items/{item['id']}/result", result)
+    *_, entry = await yard.all(f"/items/{item['id']}/history")
+    assert (entry["action"], entry["details"]["follow_ups"][0]["payload"]) == ("late_result", 5)
+    [seen] = await queue.by(await yard.with_key("producer")).items(key="k")
+    assert seen["late_result"]["status"] == "successful"
+    await yard.wait_for_list("/alerts", 1, code="late_result")
+
+
+async def test_a_queues_reviewer_cannot_be_deleted(new_queue, yard, person):
+    kim = await person("reviewer")
+    await new_queue(reviewer=kim.name)
+    assert (await yard.refused("DELETE", f"/users/{kim.name}"))["code"] == "user_in_use"

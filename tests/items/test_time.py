@@ -171,3 +171,25 @@ async def test_retention_removes_whole_chains_and_none_that_awaits_review(new_qu
     assert (await yard.refused("POST", path, {"reference": "gone"}))[
         "code"
     ] == "duplicate_reference"
+
+
+async def test_a_retry_by_filter_passes_over_work_that_was_reported_done(new_queue, yard):
+    queue = await new_queue(output_schema={"type": "object"})
+    late, silent = await abandoned(queue), await abandoned(queue)
+    await yard.refused(
+        "POST", f"/items/{late['id']}/result", {"status": "successful", "output": {}}
+    )
+    overruled = await queue.finish(await queue.add(start=True), output="not an object")
+    path = f"{queue.path}/items/bulk"
+    reply = await yard.post(path, action="retry", filter={"status": ["abandoned", "failed"]})
+    assert [error["id"] for error in reply["errors"]] == [late["id"], overruled["id"]]
+    assert [item["retry_of"] for item in await queue.items(status="new")] == [silent["id"]]
+    assert (await yard.post(path, action="retry", ids=[late["id"]]))["changed"] == 1
+
+
+async def test_retention_keeps_an_abandoned_item_until_it_is_verified(new_queue):
+    queue = await new_queue(retention=0.001)
+    item = await abandoned(queue)
+    await queue.failed_item()
+    await queue.api.wait_for(f"{queue.path}/stats", failed=0)
+    assert [each["id"] for each in await queue.items()] == [item["id"]]

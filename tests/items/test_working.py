@@ -128,6 +128,7 @@ async def test_each_result_in_a_batch_stands_or_fails_alone(queue, yard):
         {"id": twice["id"], "status": "successful", "output": 1},
         {"id": twice["id"], "status": "successful", "output": 2},
         {"id": 10**15, "status": "successful"},
+        {"id": 10**16, "status": "failed", "error": {"type": "system"}},
     ]
     reply = await yard.post(f"{queue.path}/claim", limit=0, results=results)
     assert {error["id"]: error["code"] for error in reply["errors"]} == {
@@ -135,6 +136,7 @@ async def test_each_result_in_a_batch_stands_or_fails_alone(queue, yard):
         incomplete["id"]: "invalid_request",
         twice["id"]: "item_final",
         10**15: "item_not_found",
+        10**16: "invalid_request",
     }
     assert await queue.stats("successful", "in_progress") == (2, 2)
 

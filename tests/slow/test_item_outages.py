@@ -37,7 +37,7 @@ async def test_nothing_expires_during_an_outage_and_a_worker_waits_it_out(deploy
 
     async with AsyncClient(deployment.url, admin.key) as client:
         summary = await client.queue("q").work(cause_an_outage, batch=3, lease=lease)
-    assert summary == (3, 0, 0)
+    assert summary == (3, 0, 0, 0)
     assert await QueueApi(admin, "q").stats("successful", "abandoned") == (3, 0)
 
 

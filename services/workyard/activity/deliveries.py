@@ -23,7 +23,7 @@ from workyard.kit.service import Service
 TOPIC = "webhooks"
 FAILING = "webhook_failing"
 _AT_ONCE = 16
-_FAILED_ROUNDS_BEFORE_AN_ALERT = 5
+_FAILURES_BEFORE_AN_ALERT = 5
 _SEVERITIES = get_args(Severity)
 _WAIT = "make_interval(secs => least($1::float8 * 2 ^ least({}, 30), $2::float8))"
 _NEXT_ATTEMPT = """(SELECT min(next_attempt_at) FROM delivery
@@ -102,17 +102,12 @@ async def _take_due(service: Service) -> list[Record]:
 
 async def _serve(service: Service, session: aiohttp.ClientSession, webhook: Record) -> None:
     async def one_round() -> None:
-        # A receiver that is failing is tried with one event, not flooded.
-        due = await service.db.fetch(
-            "SELECT id, event_id::text, body FROM delivery "
-            "WHERE webhook_id = $1 AND next_attempt_at <= now() ORDER BY next_attempt_at LIMIT $2",
-            *(webhook["id"], 1 if webhook["failed_rounds"] else _AT_ONCE),
-        )
+        due = await _next_events(service, webhook)
         url, secret = spec_of(webhook, WebhookSettings).url, webhook["secret"]
         attempts = await asyncio.gather(
             *(posting.post(session, url, secret, each["event_id"], each["body"]) for each in due)
         )
-        await _record(service, webhook, dict(zip((d["id"] for d in due), attempts, strict=True)))
+        await _record(service, webhook, list(zip(due, attempts, strict=True)))
 
     try:
         await patiently("webhooks", one_round)
@@ -121,19 +116,42 @@ async def _serve(service: Service, session: aiohttp.ClientSession, webhook: Reco
     service.wakeups.ring_here(TOPIC)
 
 
-async def _record(service: Service, webhook: Record, attempts: dict[int, Attempt]) -> None:
+async def _next_events(service: Service, webhook: Record) -> list[Record]:
+    """A failing receiver is tried with one event. A new one goes first: the old may be why."""
+    select = "SELECT id, event_id::text, body, attempts FROM delivery"
+    if webhook["failed_rounds"]:
+        newest = "SELECT max(id) FROM delivery WHERE webhook_id = $1"
+        untried = f"{select} WHERE id = ({newest}) AND attempts = 0"
+        if found := await service.db.fetch(untried, webhook["id"]):
+            return found
+    return await service.db.fetch(
+        f"{select} WHERE webhook_id = $1 AND next_attempt_at <= now() "
+        "ORDER BY next_attempt_at LIMIT $2",
+        *(webhook["id"], 1 if webhook["failed_rounds"] else _AT_ONCE),
+    )
+
+
+def _is_known_reject(delivery: Record, attempt: Attempt) -> bool:
+    """The receiver is there, and still does not want this event. That says nothing of others."""
+    rejected = 400 <= (attempt.status or 0) < 500 and attempt.status not in (408, 429)
+    return rejected and delivery["attempts"] > 0
+
+
+async def _record(service: Service, webhook: Record, tried: list[tuple[Record, Attempt]]) -> None:
     waits = service.config.first_backoff, service.config.longest_backoff
-    errors = [attempt.error for attempt in attempts.values() if attempt.error]
-    failed_rounds = webhook["failed_rounds"] + 1 if len(errors) == len(attempts) else 0
+    failed = [(delivery, attempt) for delivery, attempt in tried if attempt.error]
+    rests = len(failed) == len(tried) and not all(_is_known_reject(*each) for each in failed)
+    failed_rounds = webhook["failed_rounds"] + rests if len(failed) == len(tried) else 0
+    failures = max([failed_rounds, *(delivery["attempts"] + 1 for delivery, _ in failed)])
     about = About(webhook["tenant_id"], WHOLE_TENANT, webhook["name"])
     async with service.change() as change:
         await change.db.execute(
             f"""
             UPDATE webhook SET failed_rounds = $4, resting_until = CASE
-                WHEN $4 = 0 THEN now() ELSE now() + {_WAIT.format("$4 - 1")} END
+                WHEN $5 THEN now() + {_WAIT.format("$4 - 1")} ELSE now() END
             WHERE id = $3
             """,
-            *(*waits, webhook["id"], failed_rounds),
+            *(*waits, webhook["id"], failed_rounds, rests),
         )
         await change.db.execute(
             f"""
@@ -146,10 +164,18 @@ async def _record(service: Service, webhook: Record, attempts: dict[int, Attempt
             WHERE delivery.id = tried.id AND next_attempt_at IS NOT NULL
             """,
             *waits,
-            *columns([(id_, each.status, each.error) for id_, each in attempts.items()], 3),
+            *columns([(row["id"], each.status, each.error) for row, each in tried], 3),
         )
-        if errors and failed_rounds == _FAILED_ROUNDS_BEFORE_AN_ALERT:
-            message = f"Webhook {about.subject!r} takes no events. They are kept. {errors[0]}"
+        if failed and failures >= _FAILURES_BEFORE_AN_ALERT:
+            error = failed[0][1].error
+            message = f"Webhook {about.subject!r} has events that it does not take. {error}"
             change.alert(about, FAILING, "warning", message)
-        elif not failed_rounds and webhook["failed_rounds"] >= _FAILED_ROUNDS_BEFORE_AN_ALERT:
+            await change.db.execute(
+                "UPDATE webhook SET alerted = true WHERE id = $1", webhook["id"]
+            )
+        elif webhook["alerted"] and await change.db.fetchval(
+            f"UPDATE webhook SET alerted = false WHERE id = $1 AND {_NEXT_ATTEMPT} IS NULL "
+            "RETURNING true",
+            webhook["id"],
+        ):
             change.clear_alert(about, FAILING)

@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import Response
 from msgspec import Raw
 
-from workyard.contracts.documents import NULL, decode
+from workyard.contracts.documents import NULL, decode, encode
 from workyard.contracts.errors import WorkyardError
 from workyard.contracts.items import Batch, BatchReply, Item, NewItem, OnError
 from workyard.contracts.values import name_key
@@ -27,13 +27,15 @@ Producer = Annotated[Call, allow("admin", "operator", "producer", "worker")]
 @reads_own_body(NewItem, Item[Raw])
 async def add_item(call: Producer, name: str) -> Response:
     """An add whose `key` or `request_id` is known returns the item that it made, with 200."""
-    body = await call.request.body()
-    item = decode(body or b"{}", NewItem)
-    stored, added = await _add(call, name, body, [item], "reject_all", item.request_id)
+    item = decode(await call.request.body() or b"{}", NewItem)
+    # Written out again, a repeat is the same bytes in whatever order it had its fields.
+    stored, added = await _add(call, name, encode(item), [item], "reject_all", item.request_id)
     [item_id] = added.ids
     if added.new_ids and not item.start:
         return reply(_as_added(call, stored, item_id, item), 201)
     found = await reading.item_or_retired(call, stored.queue, item_id, item)
+    if not (added.new_ids or added.is_repeat):
+        found.claim = None  # Workers may share a key, and only the one that started it may go on.
     return reply(found, 201 if added.new_ids else 200)
 
 
@@ -47,6 +49,7 @@ async def add_items(call: Producer, name: str) -> Response:
     try:
         clean = decode(body, Batch[NewItem])
         rows, on_error, request_id = clean.items, clean.on_error, clean.request_id
+        body = encode(clean)
     except WorkyardError:
         batch = decode(body, Batch[Raw])
         rows = [messages.row_or_error(row) for row in batch.items]

@@ -79,7 +79,7 @@ async def change_items(call: Operator, name: Name, wanted: BulkAction) -> BulkRe
 
         bulk = Bulk(call, needs_priority, lambda edit, items: edit.reschedule(items, change))
     elif wanted.action == "retry":
-        bulk = reviews.judging(call, "retried")
+        bulk = reviews.judging(call, "retried", unseen=wanted.filter is not None)
     else:
         bulk = Bulk(call, _can_be_deleted, Edit.delete)
     bulk.most_errors = limits.PAGE_ITEMS

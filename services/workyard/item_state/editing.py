@@ -52,7 +52,7 @@ class Edit:
                 f"""
                 SELECT id, first_id, status, key, reference, priority, defer_until, deadline,
                        error_type, review_status, reviewer,
-                       late_result IS NOT NULL AS has_late_result
+                       late_result, error
                 FROM item_view WHERE {_THESE} ORDER BY id
                 """,
                 *(self.queue.id, ids),

@@ -40,6 +40,8 @@ class Added:
     new_rows: list[NewItem] = field(default_factory=list)
     refusal: WorkyardError | None = None
     """Why nothing of it was stored."""
+    is_repeat: bool = False
+    """This very request has stored it before."""
 
     @property
     def reply(self) -> BatchReply:
@@ -84,6 +86,13 @@ def content_digest(item: NewItem) -> bytes:
     return hashlib.sha256(digest(item.payload) + encode(_settings(item))).digest()
 
 
+def _difference(item: NewItem, first: NewItem | bytes) -> str:
+    if isinstance(first, bytes):
+        return "content"
+    names = ("reference", "priority", "defer_until", "deadline")
+    return next((n for n in names if getattr(item, n) != getattr(first, n)), "payload")
+
+
 def _is_repeat(item: NewItem, first: NewItem | bytes) -> bool:
     if isinstance(first, bytes):
         return first == content_digest(item)
@@ -109,7 +118,7 @@ class Planner:
             if earlier.digest != addition.digest:
                 return Added(refusal=request_id_reused())
             reply = decode(earlier.reply, BatchReply)
-            return Added(reply.ids, reply.errors)
+            return Added(reply.ids, reply.errors, is_repeat=True)
         added = self._plan_rows(addition)
         if addition.request_id and added.new_ids:
             self.requests[request] = Request(addition.digest, encode(added.reply))
@@ -145,7 +154,8 @@ class Planner:
             check_document(row.payload, "payload")
             if _is_repeat(row, first.content):
                 return first.item_id
-            detail = f"Key {row.key!r} belongs to item {first.item_id}, which has other content."
+            other = _difference(row, first.content)
+            detail = f"Key {row.key!r} belongs to item {first.item_id}, sent with another {other}."
             raise ConflictError("key_conflict", detail)
         check_payload(self.queue, row.payload)
         if row.start:

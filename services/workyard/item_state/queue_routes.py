@@ -82,7 +82,11 @@ async def delete_queue(call: Admin, name: Name, force: bool = False) -> None:
 
 
 async def find_uses(service: Service, thing: Thing) -> list[str]:
-    return await uses.in_folder(service, thing, "queue") if thing.kind == "folder" else []
+    if thing.kind == "folder":
+        return await uses.in_folder(service, thing, "queue")
+    reviewed = "SELECT name FROM queue WHERE tenant_id = $1 AND reviewer = $2"
+    rows = await service.db.fetch(reviewed, thing.tenant_id, thing.name)
+    return [f"queue {row['name']!r} as its reviewer" for row in rows if thing.kind == "user"]
 
 
 def _check_routing_key(folder: str, name: str) -> None:

@@ -110,7 +110,8 @@ async def item_or_retired(call: Call, queue: StoredQueue, item_id: int, sent: Ne
 def for_producer(item: Item[Raw], payload: Raw = NULL) -> Item[Raw]:
     """A producer learns how its item went, but not what it holds or who handled it."""
     error = item.error and Failure(item.error.type, item.error.reason)
-    item.worker = item.job_id = item.progress = item.reviewer = item.late_result = None
+    item.worker = item.job_id = item.progress = item.reviewer = None
+    item.late_result = item.late_result and copy.replace(item.late_result, error=None)
     return copy.replace(item, payload=payload, error=error)
 
 

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 
 from workyard.contracts.documents import NULL, check_document
 from workyard.contracts.errors import InvalidError, WorkyardError
-from workyard.contracts.items import Failure, Report
+from workyard.contracts.items import REPORTED_SUCCESS, Failure, Report
 from workyard.contracts.values import storable
 from workyard.item_state.planning import check_times
 from workyard.item_state.queues import StoredQueue
-
-REPORTED_SUCCESS = "The worker reported success, so the work itself may have been done."
 
 type Errors = list[tuple[int, WorkyardError]]
 

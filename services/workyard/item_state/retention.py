@@ -98,7 +98,7 @@ async def _remove(
         SELECT first_id, array_agg(id) AS ids, min(key) AS key FROM item_view WHERE {these}
         GROUP BY first_id
         HAVING every(coalesce(ended_at < $3, false) AND NOT (
-                   status IN ('failed', 'abandoned') AND reviewer IS NOT NULL
+                   (status = 'abandoned' OR status = 'failed' AND reviewer IS NOT NULL)
                    AND review_status <> 'verified'))
            AND count(*) = 1 + (SELECT count(*) FROM item WHERE item.first_id = item_view.first_id)
         """,

@@ -2,8 +2,9 @@
 
 from asyncpg import Record
 
-from workyard.contracts.errors import did_you_mean, not_found
-from workyard.contracts.items import ReviewStatus
+from workyard.contracts.documents import decode
+from workyard.contracts.errors import ConflictError, did_you_mean, not_found
+from workyard.contracts.items import REPORTED_SUCCESS, Failure, LateResult, ReviewStatus
 from workyard.item_state import review_rules
 from workyard.item_state.bulk import Bulk
 from workyard.item_state.editing import Edit, Step
@@ -40,7 +41,17 @@ def assigning(call: Call, reviewer: str | None) -> Bulk:
     return Bulk(call, lambda item: review_rules.needs_assigning(review_of(item), reviewer), assign)
 
 
-def judging(call: Call, verdict: ReviewStatus) -> Bulk:
+def _refuse_if_done(item: Record) -> None:
+    late = item["late_result"] and decode(item["late_result"], LateResult)
+    error = item["error"] and decode(item["error"], Failure)
+    if (late and late.status == "successful") or (error and error.details == REPORTED_SUCCESS):
+        detail = f"The worker of item {item['id']} reported success. Look at it, and retry by id."
+        raise ConflictError("may_be_done", detail)
+
+
+def judging(call: Call, verdict: ReviewStatus, *, unseen: bool = False) -> Bulk:
+    """`unseen`: the items were chosen by a filter, so no one has looked at each."""
+
     async def judge(edit: Edit, items: list[Record]) -> None:
         await edit.db.execute(
             "UPDATE outcome SET review_status = $3, reviewer = coalesce(reviewer, $4) "
@@ -56,7 +67,10 @@ def judging(call: Call, verdict: ReviewStatus) -> Bulk:
             await edit.retry(items)
 
     def is_needed(item: Record) -> bool:
-        return review_rules.needs_verdict(review_of(item), verdict, call.caller)
+        needed = review_rules.needs_verdict(review_of(item), verdict, call.caller)
+        if needed and unseen:
+            _refuse_if_done(item)
+        return needed
 
     return Bulk(call, is_needed, judge)
 

@@ -7,10 +7,10 @@ from msgspec import Raw
 
 from workyard.contracts.documents import NULL, decode, digest, encode
 from workyard.contracts.errors import ConflictError, WorkyardError, not_found
-from workyard.contracts.items import Failure, LateResult, Report
+from workyard.contracts.items import REPORTED_SUCCESS, Failure, LateResult, Report
 from workyard.item_state import editing
 from workyard.item_state.queues import StoredQueue
-from workyard.item_state.reports import REPORTED_SUCCESS, Errors
+from workyard.item_state.reports import Errors
 from workyard.kit.access import Call
 
 
@@ -36,6 +36,8 @@ async def _judge(call: Call, queue: StoredQueue, report: Report) -> WorkyardErro
             "The result is kept in its history."
         )
         return ConflictError("item_abandoned", detail)
+    elif item["is_own"] and item["status"] == "deleted" and not item["ended_as"]:
+        await _keep_late_result(call, queue, report)
     elif item["is_own"] and item["ended_as"] and _is_same_result(report, item):
         return None
     return _not_held(item)
@@ -94,13 +96,13 @@ async def _keep_late_result(call: Call, queue: StoredQueue, report: Report) -> N
     late = LateResult(report.status, report.error, datetime.now(UTC))
     async with editing.edit(call, queue) as edit:
         item = await edit.lock_one(report.id)
-        if item["has_late_result"]:
+        if item["late_result"]:
             return
         await edit.db.execute(
             "UPDATE outcome SET late_result = $3 WHERE queue_id = $1 AND id = $2",
             *(queue.id, report.id, encode(late)),
         )
-        details = {"status": report.status, "output": report.output, "error": report.error}
+        details = {n: getattr(report, n) for n in ("status", "output", "error", "follow_ups")}
         await edit.record("late_result", [(item, item["status"], details)])
         message = f"Item {report.id} of queue {queue.name!r} was reported {report.status} late."
         if report.status == "successful":
@@ -110,4 +112,6 @@ async def _keep_late_result(call: Call, queue: StoredQueue, report: Report) -> N
                 message += f" Its retry, item {last['id']}, was deleted."
             elif last["id"] != report.id:
                 message += f" Its retry, item {last['id']}, had started: check for double work."
+        if report.follow_ups:
+            message += " Its follow-ups were not added. They are in its history."
         edit.change.alert(edit.about, "late_result", "error", message)

@@ -1,9 +1,10 @@
 """What workers call: claim, result, postpone, progress and renew."""
 
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, Any
 
 from fastapi import Response
-from msgspec import Raw
+from msgspec import Raw, Struct
 from msgspec.structs import asdict
 
 from workyard.contracts import limits
@@ -12,6 +13,7 @@ from workyard.contracts.errors import InvalidError, TooLargeError
 from workyard.contracts.items import (
     Claim,
     ClaimReply,
+    Id,
     Item,
     ItemError,
     Postponement,
@@ -26,6 +28,7 @@ from workyard.item_state import queues, reading, unrecorded
 from workyard.item_state.adding import new_nonce
 from workyard.item_state.claims import Answer, Session
 from workyard.item_state.exchange import Wanted
+from workyard.item_state.reports import Errors
 from workyard.kit import long_polls
 from workyard.kit.access import Call, allow
 from workyard.kit.routing import api_router, reads_own_body, reply
@@ -44,6 +47,25 @@ async def _read[T](call: Call, kind: type[T]) -> T:
         return decode(replace_lone_surrogates(body), kind)
 
 
+class _Named(Struct):
+    id: Id
+
+
+async def _read_claim(call: Call) -> tuple[Claim[Report], Errors]:
+    """A result that cannot be read fails alone, as long as it names its item."""
+    with suppress(InvalidError):
+        return await _read(call, Claim[Report]), []
+    claim: Claim[Any] = await _read(call, Claim[Raw])
+    rows, claim.results = claim.results, []
+    errors: Errors = []
+    for row in rows:
+        try:
+            claim.results.append(decode(row, Report))
+        except InvalidError as error:
+            errors.append((decode(row, _Named).id, error))
+    return claim, errors
+
+
 def _seconds(value: float | str, field: str) -> float:
     try:
         return seconds(value)
@@ -52,14 +74,14 @@ def _seconds(value: float | str, field: str) -> float:
 
 
 @routes.post("/queues/{name}/claim")
-@reads_own_body(Claim, ClaimReply)
+@reads_own_body(Claim[Report], ClaimReply)
 async def claim_items(call: Worker, name: str) -> Response:
     """`results` are recorded first, each standing or failing alone. `wait` holds the call open.
 
     With `limit` 0, no results and the `request_id` of a claim that was given up, this returns
     what that claim took and ends it.
     """
-    claim = await _read(call, Claim)
+    claim, unreadable = await _read_claim(call)
     wait = _seconds(claim.wait, "wait")
     if wait > limits.WAIT_SECONDS:
         raise TooLargeError("wait_too_long", f"The limit of wait is {limits.WAIT_SECONDS} seconds.")
@@ -69,10 +91,11 @@ async def claim_items(call: Worker, name: str) -> Response:
     limit = 0 if call.service.config.hold else claim.limit
     wanted = Wanted(limit, lease, new_nonce(), claim.request_id, claim.reference)
     session = Session(call, await queues.recall(call, name), claim.results)
+    session.errors += unreadable
     answer = Answer([])
     if claim.limit:
         answer = await _claim_or_wait(call, session, wanted, wait)
-    elif claim.request_id and not claim.results:
+    elif claim.request_id and not (claim.results or unreadable):
         answer = await session.close(claim.request_id)
     await session.report()  # They stand even if the caller has gone.
     errors = [ItemError(id_, error.code, error.detail) for id_, error in session.errors]

@@ -8,7 +8,7 @@ from msgspec import Raw
 
 from workyard.client import environment
 from workyard.client.current_job import CurrentJob, current_job
-from workyard.client.handlers import instant
+from workyard.client.handlers import with_instants
 from workyard.client.link import Link, item_from, new_request_id
 from workyard.client.queues import AsyncQueue
 from workyard.client.transport import Transport
@@ -75,10 +75,7 @@ class AsyncClient:
 
     async def change_item(self, /, id: int, **fields: Any) -> Item[Any]:
         """Set `payload`, `priority`, `defer_until` or `deadline`."""
-        times = {
-            name: instant(fields[name]) for name in fields.keys() & {"defer_until", "deadline"}
-        }
-        return item_from(await self.link.call("PATCH", path("items", id), fields | times))
+        return item_from(await self.link.call("PATCH", path("items", id), with_instants(fields)))
 
     async def delete_item(self, id: int) -> Item[Any]:
         return item_from(await self.link.call("DELETE", path("items", id)))

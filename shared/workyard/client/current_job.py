@@ -3,6 +3,7 @@
 import atexit
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,12 +35,15 @@ def _catch_sigterm() -> bool:
 
 @contextmanager
 def stopping_gently() -> Iterator[None]:
+    is_job = "WORKYARD_JOB_ID" in os.environ
+    if terminated.is_set() and not is_job:
+        raise SystemExit  # A program that calls `work` in a loop would otherwise outlive SIGTERM.
     caught = _catch_sigterm()
     try:
         yield
     finally:
         # A job may have more to do after its work, and can still read that it was asked to stop.
-        if caught and "WORKYARD_JOB_ID" not in os.environ:
+        if caught and not is_job:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
@@ -56,7 +60,7 @@ class CurrentJob:
         self._assigned = False
         if self.id:
             _catch_sigterm()
-            atexit.register(self._save_output)
+            atexit.register(self._save_output_or_fail)
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
@@ -76,6 +80,15 @@ class CurrentJob:
     def output(self, value: Any) -> None:
         self._output, self._assigned = value, True
         self._save_output()
+
+    def _save_output_or_fail(self) -> None:
+        try:
+            self._save_output()
+        except Exception as error:
+            # An exception at exit would leave the exit code 0, and the job successful.
+            print(f"The job's output cannot be stored. {error}", file=sys.stderr, flush=True)
+            sys.stdout.flush()
+            os._exit(1)
 
     def _save_output(self) -> None:
         if not (self._assigned or self._output):

@@ -25,6 +25,9 @@ def variable(name: str, url: str | None = None) -> str | None:
 def required(name: str, url: str | None = None) -> str:
     if value := variable(name, url):
         return value.strip()
+    if name == "URL" and DATA_DIR.exists():
+        detail = f"Workyard is not running in {DATA_DIR}. Start it with `workyard up`."
+        raise InvalidError("not_configured", f"{detail} For another one, set WORKYARD_URL.")
     raise InvalidError(
         "not_configured",
         f"WORKYARD_{name} is not set. Set it, or run this in the folder where `workyard up` "

@@ -1,13 +1,13 @@
 """What a handler gets, and what it can raise."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from msgspec import Raw
 
-from workyard.contracts.documents import decode, encode, to_python
-from workyard.contracts.items import FollowUp, Item
+from workyard.contracts.documents import to_python
+from workyard.contracts.items import Item
 from workyard.contracts.values import seconds
 
 type When = datetime | timedelta | float | str
@@ -28,6 +28,11 @@ def instant(when: When | None) -> datetime | None:
     )
 
 
+def with_instants(fields: Mapping[str, Any]) -> dict[str, Any]:
+    times = fields.keys() & {"defer_until", "deadline"}
+    return {**fields, **{name: instant(fields[name]) for name in times}}
+
+
 class BusinessError(Exception):
     """The item itself is wrong, so it fails and is not retried."""
 
@@ -37,11 +42,11 @@ class BusinessError(Exception):
 
 
 class Postpone(Exception):
-    """Make the item new again, ready at `until`. It costs no retry."""
+    """Make the item new again, ready at `until`, or else in a minute. It costs no retry."""
 
     def __init__(self, until: When | None = None, *, deadline: When | None = None) -> None:
         super().__init__(until)
-        self.until = instant(until)
+        self.until = instant("1m" if until is None else until)
         self.deadline = instant(deadline)
 
 
@@ -63,7 +68,7 @@ class WorkItem:
 
     def __init__(self, raw: Item[Raw], send_progress: Callable[[Item[Raw], str], None]) -> None:
         self.raw = raw
-        self.follow_ups: list[FollowUp] = []
+        self.follow_ups: list[dict[str, Any]] = []
         self._send_progress = send_progress
         self._payload: Any = _UNREAD
 
@@ -88,8 +93,5 @@ class WorkItem:
 
     def follow_up(self, queue: str, payload: Any, **fields: Any) -> None:
         """Add an item to `queue` if, and only if, this one is recorded as successful."""
-        for name in fields.keys() & {"defer_until", "deadline"}:
-            fields[name] = instant(fields[name])
-        # Read back as the server will read it: a mistake here must not fail other results.
-        item = encode({"queue": queue, "payload": payload, **fields})
-        self.follow_ups.append(decode(item, FollowUp))
+        # Checked once the handler is through: an error here would have the work done again.
+        self.follow_ups.append({"queue": queue, "payload": payload, **fields})

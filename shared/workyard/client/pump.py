@@ -13,6 +13,7 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import batched
 from typing import Any
 
 from msgspec import Raw
@@ -23,7 +24,7 @@ from workyard.client.transport import FOREVER
 from workyard.contracts import limits
 from workyard.contracts.addresses import path
 from workyard.contracts.documents import decode, encode
-from workyard.contracts.errors import ConflictError, NotFoundError, UnavailableError
+from workyard.contracts.errors import ConflictError, NotFoundError, UnavailableError, WorkyardError
 from workyard.contracts.items import (
     Claim,
     ClaimReply,
@@ -44,6 +45,7 @@ _BETWEEN_EMPTY_CLAIMS = 1
 _QUICK_BATCH = 1  # A worker that is slower than this per batch claims none ahead.
 _CALLS_AT_ONCE = 4
 _FAREWELL = 3
+_FINAL_REFUSALS = (401, 403, 404)
 _SHORTEST_REPLY_LIMIT = 2
 
 
@@ -66,7 +68,7 @@ class Pump:
         self._held: dict[str | None, float] = {}  # each claim, and until when it surely holds
         self._progress: dict[int, Progress] = {}
         self._idle: list[Future[None]] = []
-        self._calls: dict[asyncio.Task[None], Claim | str] = {}
+        self._calls: dict[asyncio.Task[None], Claim[Report] | str] = {}
         self._changed = asyncio.Event()
         self._stop_heard: asyncio.Future[Any] = self._loop.create_future()
         self._lease = demand.lease
@@ -74,6 +76,7 @@ class Pump:
         self._empty_at: float | None = None
         self._supplied_at = self._reported_at = -math.inf
         self._stopping = self._handlers_ended = False
+        self.refused = 0
 
     def take(self) -> Item[Raw] | Future[None] | None:
         """The next item, or something to wait for before asking again, or None to stop."""
@@ -218,7 +221,7 @@ class Pump:
             results.append(report)
         return results
 
-    def _begin(self, call: Coroutine[Any, Any, None], what: Claim | str) -> None:
+    def _begin(self, call: Coroutine[Any, Any, None], what: Claim[Report] | str) -> None:
         def ended(task: asyncio.Task[None]) -> None:
             del self._calls[task]
             self._changed.set()
@@ -227,15 +230,22 @@ class Pump:
         self._calls[task] = what
         task.add_done_callback(ended)
 
-    async def _exchange(self, claim: Claim) -> None:
+    async def _exchange(self, claim: Claim[Report]) -> None:
         began, changes = time.monotonic(), self._changes
-        reply = await (self._send(claim) if claim.results else self._send_unless_stopped(claim))
+        try:
+            reply = await (self._send(claim) if claim.results else self._send_unless_stopped(claim))
+        except WorkyardError as error:
+            if not claim.results or error.status in _FINAL_REFUSALS:
+                raise
+            await self._report_in_halves(claim, error)
+            return
         if reply is None:
             return
         for report in claim.results:
             self._held.pop(report.claim, None)
-        for error in reply.errors:
-            log.warning("The result of item %s was refused. %s", error.id, error.detail)
+        self.refused += len(reply.errors)
+        for refusal in reply.errors:
+            log.warning("The result of item %s was refused. %s", refusal.id, refusal.detail)
         self._lease = reply.lease
         self._held |= dict.fromkeys((item.claim for item in reply.items), began + reply.lease)
         self._todo += reply.items
@@ -249,7 +259,18 @@ class Pump:
         self._changes += bool(reply.items or claim.results)
         self._wake_handlers()
 
-    async def _send(self, claim: Claim, patience: float = FOREVER) -> ClaimReply:
+    async def _report_in_halves(self, claim: Claim[Report], error: WorkyardError) -> None:
+        """One result that the server cannot take must not cost the others theirs."""
+        if len(claim.results) == 1 and not claim.limit:
+            [report] = claim.results
+            log.error("The result of item %s was not recorded. %s", report.id, error.detail)
+            self._held.pop(report.claim, None)
+            self.refused += 1
+            return
+        for some in batched(claim.results, math.ceil(len(claim.results) / 2), strict=False):
+            await self._exchange(Claim(0, lease=claim.lease, results=list(some)))
+
+    async def _send(self, claim: Claim[Report], patience: float = FOREVER) -> ClaimReply:
         address = path("queues", self._demand.queue, "claim")
         return decode(await self._post(address, claim, float(claim.wait), patience), ClaimReply)
 
@@ -266,7 +287,7 @@ class Pump:
                     )
             limit += step
 
-    async def _send_unless_stopped(self, claim: Claim) -> ClaimReply | None:
+    async def _send_unless_stopped(self, claim: Claim[Report]) -> ClaimReply | None:
         sending = asyncio.create_task(self._send(claim))
         try:
             await asyncio.wait([sending, self._stop_heard], return_when=asyncio.FIRST_COMPLETED)

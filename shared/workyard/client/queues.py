@@ -28,6 +28,7 @@ from workyard.contracts.items import (
     ReferencePrefix,
     Renewal,
     RenewalReply,
+    Report,
 )
 from workyard.contracts.values import HOUR, seconds, storable
 lazy from workyard.contracts.item_admin import BulkReply
@@ -126,7 +127,7 @@ class AsyncQueue:
     ) -> list[Item[Any]]:
         """Take items, to finish them with the methods below. Only `work` renews claims."""
         wanted = ReferencePrefix(reference_prefix) if reference_prefix else reference
-        claim = Claim(limit, wait, lease, new_request_id(), wanted)
+        claim = Claim[Report](limit, wait, lease, new_request_id(), wanted)
         reply = await self.link.call("POST", f"{self._path}/claim", claim, hold_open=seconds(wait))
         return [parsed(item) for item in decode(reply, ClaimReply).items]
 

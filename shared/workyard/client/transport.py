@@ -73,6 +73,14 @@ class Transport:
         twin._sessions = {}
         return twin
 
+    def for_key(self, key: str, traceparent: str | None = None) -> Transport:
+        """Calls with another key, over the same connections."""
+        other = copy.copy(self)
+        other.key = key
+        if traceparent:
+            other._headers = self._headers | {"traceparent": traceparent}
+        return other
+
     async def call(
         self,
         method: str,

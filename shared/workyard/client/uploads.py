@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Raw
 
-from workyard.client.handlers import instant
+from workyard.client.handlers import with_instants
 from workyard.client.link import Link, new_request_id
 from workyard.contracts import limits
 from workyard.contracts.addresses import path
@@ -35,8 +35,7 @@ class Upload:
     def gather(self, row: Row) -> list[Raw] | None:
         """Return a batch when one is full."""
         if not isinstance(row, NewItem) and ("defer_until" in row or "deadline" in row):
-            times = {name: instant(row.get(name)) for name in ("defer_until", "deadline")}
-            row = {**row, **times}
+            row = with_instants(row)
         text = encode(row)
         if len(text) > _BATCH_BYTES:
             raise TooLargeError("payload_too_large", "An item's payload is limited to 1 MiB.")

@@ -12,12 +12,25 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 from msgspec import Raw
 
 from workyard.client import background, current_job
-from workyard.client.handlers import BusinessError, Postpone, TooManyFailuresError, WorkItem
+from workyard.client.handlers import (
+    BusinessError,
+    Postpone,
+    TooManyFailuresError,
+    WorkItem,
+    with_instants,
+)
 from workyard.client.link import Link
 from workyard.client.pump import Demand, Pump
 from workyard.contracts import limits
-from workyard.contracts.documents import NULL, check_document, encode
-from workyard.contracts.items import Failure, Item, ReferencePrefix, Report
+from workyard.contracts.documents import NULL, check_document, decode, encode
+from workyard.contracts.items import (
+    REPORTED_SUCCESS,
+    Failure,
+    FollowUp,
+    Item,
+    ReferencePrefix,
+    Report,
+)
 from workyard.contracts.values import MINUTE, seconds, storable
 
 log = logging.getLogger("workyard")
@@ -39,6 +52,8 @@ class WorkSummary(NamedTuple):
     successful: int
     failed: int
     postponed: int
+    refused: int
+    """How many of those results were not recorded, say because the item had been deleted."""
 
 
 class Shift:
@@ -108,7 +123,10 @@ class Shift:
                 item = WorkItem(taken, self._pump.send_progress)
                 try:
                     output = await handler(item)
-                except Exception as error:
+                except (Exception, asyncio.CancelledError) as error:
+                    # Awaiting something that was cancelled is the handler's failure, not our end.
+                    if (task := asyncio.current_task()) and task.cancelling():
+                        raise
                     self._report(self._failure(taken, error), counts)
                 else:
                     self._report(self._success(item, output), counts)
@@ -122,40 +140,39 @@ class Shift:
         self._pump.report(report)
 
     def _success(self, item: WorkItem, output: Any) -> Report:
-        raw = item.raw
+        raw, document, follow_ups = item.raw, NULL, []
         try:
-            document = NULL if output is None else Raw(encode(output))
-            check_document(document, "output")
-            if (
-                item.follow_ups
-                and len(encode(item.follow_ups)) > limits.MESSAGE_BYTES - 2 * limits.MIB
-            ):
-                raise ValueError("The follow-ups do not fit in one request, which holds 16 MiB.")
+            if output is not None:
+                check_document(encoded := Raw(encode(output)), "output")
+                document = encoded
+            if item.follow_ups:
+                follow_ups = _checked(item.follow_ups)
         except Exception as error:
-            # The work was done, so it must not be retried; but the next output may be as bad.
+            # The work was done, so it must not be retried; but the next result may be as bad.
             self._count_failure(error)
-            reason = storable(f"The handler finished, but its output cannot be stored. {error}")
-            return Report(raw.id, "failed", raw.claim, error=Failure("business", reason))
+            reason = f"The handler finished, but its result cannot be stored. {_text(error)}"
+            failure = Failure("business", storable(reason), REPORTED_SUCCESS)
+            return Report(raw.id, "failed", raw.claim, document, failure)
         self._failures = 0
-        return Report(raw.id, "successful", raw.claim, document, None, item.follow_ups)
+        return Report(raw.id, "successful", raw.claim, document, None, follow_ups)
 
-    def _failure(self, item: Item[Raw], error: Exception) -> Report:
+    def _failure(self, item: Item[Raw], error: BaseException) -> Report:
         if isinstance(error, Postpone):
             until, deadline = error.until, error.deadline
             return Report(item.id, "postponed", item.claim, defer_until=until, deadline=deadline)
         if isinstance(error, BusinessError):
             self._failures = 0
             details = None if error.details is None else storable(str(error.details))
-            failure = Failure("business", storable(str(error)), details)
+            failure = Failure("business", storable(_text(error)), details)
         else:
             self._count_failure(error)
             log.warning("Item %s failed with %s.", item.id, type(error).__name__)
             trace = "".join(traceback.format_exception(error))[-limits.NOTE_CHARACTERS :]
-            reason = f"{type(error).__name__}: {error}".removesuffix(": ")
+            reason = f"{type(error).__name__}: {_text(error)}".removesuffix(": ")
             failure = Failure("application", storable(reason), storable(trace))
         return Report(item.id, "failed", item.claim, error=failure)
 
-    def _count_failure(self, error: Exception) -> None:
+    def _count_failure(self, error: BaseException) -> None:
         self._failures += 1
         if self._most_failures and self._failures >= self._most_failures:
             self._last_straw = error
@@ -174,7 +191,22 @@ class Shift:
                 f"The last error was {type(self._last_straw).__name__}."
             ) from self._last_straw
         total = sum(self._counts, Counter[str]())
-        return WorkSummary(total["successful"], total["failed"], total["postponed"])
+        counts = total["successful"], total["failed"], total["postponed"]
+        return WorkSummary(*counts, self._pump.refused)
+
+
+def _text(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return ""
+
+
+def _checked(follow_ups: list[dict[str, Any]]) -> list[FollowUp]:
+    text = encode([with_instants(each) for each in follow_ups])
+    if len(text) > limits.MESSAGE_BYTES - 2 * limits.MIB or len(follow_ups) > limits.BATCH_ITEMS:
+        raise ValueError("Its follow-ups do not fit in one request: 16 MiB and 20,000 items.")
+    return decode(text, list[FollowUp])
 
 
 async def _awaited(awaitable: Awaitable[Any]) -> Any:

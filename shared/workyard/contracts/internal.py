@@ -10,7 +10,9 @@ from workyard.contracts.models import Model
 class Thing(Model):
     """Something that is about to be deleted, or, for `time_zone`, the tenant's next zone."""
 
-    kind: Literal["folder", "queue", "process", "machine", "account", "calendar", "time_zone"]
+    kind: Literal[
+        "folder", "queue", "process", "machine", "account", "calendar", "user", "time_zone"
+    ]
     tenant_id: int
     folder_id: int = 0
     name: str

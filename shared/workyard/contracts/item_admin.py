@@ -36,13 +36,23 @@ class ItemQuery(ItemFilter, ListQuery):
 
 
 class BulkFilter(ItemFilter, Model):
-    pass
+    all: bool = Field(False, description="Needed to mean every item")
+
+    @model_validator(mode="after")
+    def _narrows(self) -> Self:
+        # A variable that happens to be empty must not widen a deletion.
+        given = self.model_fields_set - {"all"}
+        if empty := sorted(name for name in given if not getattr(self, name)):
+            raise ValueError(f"{empty[0]} is empty: give it a value, or leave it out")
+        if not (given or self.all):
+            raise ValueError('a filter without conditions needs "all": true')
+        return self
 
 
 class BulkAction(Model):
     action: Literal["retry", "delete", "set_priority"]
     ids: Ids | None = None
-    filter: BulkFilter | None = Field(None, description="`{}` means every item")
+    filter: BulkFilter | None = None
     priority: Priority | None = None
 
     @model_validator(mode="after")

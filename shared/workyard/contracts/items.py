@@ -18,6 +18,8 @@ type ErrorType = Literal["business", "application"]
 type OnError = Literal["reject_all", "stop", "skip"]
 
 PRIORITIES: tuple[Priority, ...] = ("high", "normal", "low")
+REPORTED_SUCCESS = "The worker reported success, so the work itself may have been done."
+"""The details of a failure that stands for a success which could not be accepted."""
 
 MOVES: frozendict[Status | None, tuple[Status, ...]] = frozendict(
     {
@@ -77,7 +79,7 @@ class Failure(Body):
 
 
 class LateResult(Struct):
-    """A result that came after its item was abandoned."""
+    """A result that came after its item was abandoned or deleted."""
 
     status: Literal["successful", "failed"]
     error: Failure | None
@@ -169,13 +171,13 @@ class ReferencePrefix(Body):
     prefix: Label
 
 
-class Claim(Body):
+class Claim[Row](Body):
     limit: Annotated[int, Meta(ge=0, le=limits.PAGE_ITEMS)] = 1
     wait: float | str = 0
     lease: float | str | None = None
     request_id: Label | None = None
     reference: Label | ReferencePrefix | None = None
-    results: Annotated[list[Report], Meta(max_length=limits.PAGE_ITEMS)] = []
+    results: Annotated[list[Row], Meta(max_length=limits.PAGE_ITEMS)] = []
 
 
 class ItemError(Struct):

@@ -1,5 +1,6 @@
 """Who is calling, and whether they may."""
 
+import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable
@@ -22,6 +23,8 @@ from workyard.kit.changes import About
 from workyard.kit.keys import AnyRole, Caller
 from workyard.kit.service import Service
 from workyard.kit.tracing import valid_traceparent
+
+_MIGRATING_SECONDS = 3
 
 type Admit = Callable[[Service, Caller], Awaitable[None]]
 
@@ -150,8 +153,11 @@ def allow(*roles: AnyRole, whole_tenant: bool = False, in_folder: bool = True) -
 async def _peer(request: Request) -> Service:
     service: Service = request.app.state.service
     _identify(service, request, ("service",))
-    if not service.migrated.is_set():
-        raise _starting(service)
+    try:
+        # Services that start together should not report one another as an outage.
+        await asyncio.wait_for(service.migrated.wait(), _MIGRATING_SECONDS)
+    except TimeoutError:
+        raise _starting(service) from None
     return service
 
 

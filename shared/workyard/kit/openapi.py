@@ -64,4 +64,4 @@ def describe(app: FastAPI) -> dict[str, Any]:
 
 
 def _plain_name(match: re.Match[str]) -> str:
-    return match[1] if match[2] == "Raw" else f"{match[2]}{match[1]}"
+    return match[1] if match[2] in ("Raw", "Report") else f"{match[2]}{match[1]}"

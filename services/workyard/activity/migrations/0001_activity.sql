@@ -63,6 +63,7 @@ CREATE TABLE webhook (
     enabled boolean NOT NULL DEFAULT true,
     secret text NOT NULL,
     failed_rounds integer NOT NULL DEFAULT 0,
+    alerted boolean NOT NULL DEFAULT false,
     resting_until timestamptz NOT NULL
 );
 
