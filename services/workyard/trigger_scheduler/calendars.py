@@ -101,16 +101,18 @@ async def save(change: Change, call: Call, name: str, spec: CalendarSpec) -> Cal
     """The caller holds the calendar's row, if it has one."""
     triggers = await change.db.fetch(
         f"""
-        SELECT {firing.PLANNED_BY}, stop_outside_working_time, working_until FROM time_trigger
-        WHERE tenant_id = $1 AND calendar_key = $2 ORDER BY id FOR NO KEY UPDATE
+        SELECT {firing.PLANNED_BY}, stop_outside_working_time, working_until, updated_at
+        FROM time_trigger WHERE tenant_id = $1 AND calendar_key = $2 ORDER BY id FOR NO KEY UPDATE
         """,
         *(call.tenant.id, name_key(name)),
     )
     before = await of_triggers(change.db, triggers)
+    planned = await firing.schedules(change.db, triggers)
     row, changed = await calendars.save(change, call, name, spec)
     if changed:
         moment = await Moment.of(call.service, change)
-        await planning.follow_calendar(moment, [each for each in triggers if each["enabled"]])
+        enabled = [each for each in triggers if each["enabled"]]
+        await planning.follow_calendar(moment, enabled, planned)
         await deadlines.follow_calendar(TIME, moment, triggers, before)
         _announce(change, call, row)
     return calendars.show(call, row)

@@ -18,7 +18,7 @@ from workyard.triggers.kind import Moment
 
 PLANNED_BY = (
     "id, tenant_id, folder_id, name, enabled, cron, time_zone, calendar_key, on_non_working_day, "
-    "disable_at, next_fire_at, next_skip_at, catch_up_for"
+    "disable_at, next_fire_at, next_skip_at, catch_up_for, served, on_misfire"
 )
 _TRIGGERS = 2500
 _BYTES = 8 * limits.MIB
@@ -36,7 +36,7 @@ async def fire_due_triggers(service: Service) -> float | None:
         due = await change.db.fetch(
             f"""
             WITH due AS MATERIALIZED (
-                SELECT {PLANNED_BY}, process, options, options_bytes, count, strategy, on_misfire
+                SELECT {PLANNED_BY}, process, options, options_bytes, count, strategy
                 FROM time_trigger WHERE due_at <= now()
                 ORDER BY due_at LIMIT $1 FOR NO KEY UPDATE SKIP LOCKED
             )
@@ -58,9 +58,8 @@ async def schedules(db: Reader, triggers: Sequence[Record]) -> Callable[[Record]
         working_time = calendar_of(trigger)
         assert working_time, "a foreign key keeps the calendar"
         expression = cron.parse(trigger["cron"])
-        return Schedule(
-            expression, working_time, trigger["on_non_working_day"], trigger["disable_at"]
-        )
+        policy, served = trigger["on_non_working_day"], tuple(trigger["served"])
+        return Schedule(expression, working_time, policy, trigger["disable_at"], served)
 
     return schedule_of
 

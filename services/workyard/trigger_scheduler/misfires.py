@@ -48,15 +48,22 @@ async def record(moment: Moment, misses: list[tuple[Record, Missed]]) -> None:
         *columns([(trigger["id"], *missed) for trigger, missed in misses], 4),
     )
     folded = {row["trigger_id"] for row in joined}
+    await report(moment, [miss for miss in misses if miss[0]["id"] not in folded], _REASON)
+
+
+async def report(
+    moment: Moment, misses: list[tuple[Record, Missed]], reason: str, next_step: str = ""
+) -> None:
+    """Give each miss a record and an alert of its own."""
     notes = []
     for trigger, (first, last, ticks) in misses:
-        if trigger["id"] not in folded:
-            notes.append(fires.Note(trigger, "schedule", first, "misfired", _REASON, last, ticks))
-            message = (
-                f"The time trigger {trigger['name']!r} has missed runs, starting with that of "
-                f"{first:%Y-%m-%d %H:%M:%S} UTC. {_REASON} {_NEXT_STEP[trigger['on_misfire']]}"
-            )
-            moment.change.alert(about(trigger), MISFIRED, "error", message)
+        notes.append(fires.Note(trigger, "schedule", first, "misfired", reason, last, ticks))
+        message = (
+            f"The time trigger {trigger['name']!r} has missed runs, starting with that of "
+            f"{first:%Y-%m-%d %H:%M:%S} UTC. {reason} "
+            f"{next_step or _NEXT_STEP[trigger['on_misfire']]}"
+        )
+        moment.change.alert(about(trigger), MISFIRED, "error", message)
     await fires.note(moment, notes)
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from functools import partial
 
 from workyard.contracts.triggers import OnNonWorkingDay
 from workyard.trigger_scheduler.cron import Cron, DaysFrom
@@ -14,6 +15,13 @@ JUST = timedelta(microseconds=1)
 _CLOSED_STRETCHES = 1000
 _YEARS = 30
 
+type Served = tuple[datetime, ...]
+"""Unmoved wall-clock times. Each covers its day and all earlier ones, up to its time of day.
+
+One instant would not do: by noon on Monday the weekend's morning ticks have run, and its evening
+ticks have not.
+"""
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -21,6 +29,8 @@ class Schedule:
     working_time: WorkingTime
     on_non_working_day: OnNonWorkingDay = "skip"
     ends_at: datetime | None = None
+    served: Served = ()
+    """Ticks that had their turn before the last edit, wherever the calendar puts them now."""
 
     def next_after(self, after: datetime) -> datetime | None:
         last_year = None
@@ -30,6 +40,9 @@ class Schedule:
             )
             if tick is None or tick.year > (last_year := last_year or tick.year + _YEARS):
                 break
+            if served_until := self._served_until(tick):
+                after = served_until
+                continue
             opens = self.working_time.opens_at(tick)
             if opens in (tick, None):
                 return opens
@@ -43,8 +56,11 @@ class Schedule:
         for start, end in self.working_time.periods(first):
             if start > until:
                 break
+            unserved = self.next_after(start - JUST) if self.served else start
+            if unserved is None or unserved >= end:
+                continue
             count, latest = self.cron.span(
-                start - JUST, min(end - JUST, until), self.working_time.zone, self._move
+                unserved - JUST, min(end - JUST, until), self.working_time.zone, self._move
             )
             total, last = total + count, latest or last
         return total, last
@@ -60,8 +76,24 @@ class Schedule:
         reason = self.working_time.why_closed(tick)
         day = tick.astimezone(self.working_time.zone).date()
         if self._move and self.working_time.day_off(day):
-            return f"{reason}, so this run belongs to {self._working_day(day)}."
+            return f"{reason}, so this run belongs to {self.working_day(day)}."
         return f"{reason}."
+
+    def _served_until(self, fire: datetime) -> datetime | None:
+        """If all ticks that land on this fire are served: until when on its day that holds."""
+        zone = self.working_time.zone
+        local = fire.astimezone(zone)
+        for mark in sorted(self.served, reverse=True):
+            until = datetime.combine(local.date(), mark.time(), zone).astimezone(UTC)
+            if fire <= until:
+                later_days = partial(self._days_after, mark.toordinal())
+                return (
+                    None if self.cron.next_after(fire - JUST, zone, later_days) == fire else until
+                )
+        return None
+
+    def _days_after(self, last: int, days_from: DaysFrom, first: int) -> Iterator[int]:
+        return self._moved_days(lambda start: days_from(max(start, last + 1)), first)
 
     def _before_the_end(self, tick: datetime | None) -> datetime | None:
         return None if tick and self.ends_at and tick >= self.ends_at else tick
@@ -70,7 +102,10 @@ class Schedule:
     def _move(self) -> Callable[[DaysFrom, int], Iterator[int]] | None:
         return None if self.on_non_working_day == "skip" else self._moved_days
 
-    def _working_day(self, day: date) -> date:
+    def working_day(self, day: date) -> date:
+        """The day to which that day's ticks move."""
+        if self.on_non_working_day == "skip":
+            return day
         step = ONE_DAY if self.on_non_working_day == "next" else -ONE_DAY
         return self.working_time.nearest_working_day(day, step)
 
@@ -81,7 +116,7 @@ class Schedule:
             eve = date.fromordinal(max(first - 1, 1))
             start = self.working_time.nearest_working_day(eve, -ONE_DAY).toordinal() + 1
         for day in days_from(start):
-            moved = self._working_day(date.fromordinal(day)).toordinal()
+            moved = self.working_day(date.fromordinal(day)).toordinal()
             if moved >= first:
                 yield moved
                 first = moved + 1

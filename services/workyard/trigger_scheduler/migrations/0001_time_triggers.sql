@@ -12,6 +12,7 @@ CREATE TABLE time_trigger (
     next_skip_at timestamptz,  -- a tick that the calendar rules out, which gets a record
     catch_up_for timestamptz,  -- the last missed tick, while a catch-up is owed
     covered_until timestamptz NOT NULL DEFAULT now(),  -- earlier misses are owed nothing more
+    served timestamp[] NOT NULL DEFAULT '{}',  -- unmoved ticks that had their turn by the last edit
     due_at timestamptz,
 
     FOREIGN KEY (tenant_id, calendar_key) REFERENCES calendar (tenant_id, name_key)
