@@ -226,6 +226,44 @@ async def test_after_a_stop_the_exit_code_decides(on_sigterm, state):
     assert outcome.state == state
 
 
+WORKER = """
+import signal, subprocess, sys
+step = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+print("ready", flush=True)
+signal.sigwait([signal.SIGTERM])
+step.communicate()
+print("the item's last step gave", step.returncode)
+"""
+
+
+@pytest.mark.parametrize("wrappers", [1, 2])
+async def test_a_stop_lets_a_worker_behind_wrapper_scripts_finish_its_item(wrappers):
+    run = Run(["sh", "-c", '"$@"; echo unreached', "sh"] * wrappers + ["python", "-c", WORKER])
+    await run.printed()
+
+    run.controls.stop.set()
+
+    outcome, text = await run.ended()
+    assert text.strip() == "the item's last step gave 0"
+    assert (outcome.state, outcome.exit_code) == ("stopped", -signal.SIGTERM)
+
+
+@linux_only
+async def test_what_outlives_a_stopped_program_is_waited_for_until_a_kill():
+    survivor = "trap 'echo told' TERM; echo $$; while :; do sleep .05; done"
+    run = Run(["sh", "-c", 'sh -c "$0"; :', survivor])
+    pids = await run.pids()
+    run.controls.stop.set()
+    assert await run.printed() == "told\n"
+    assert alive(pids)
+
+    run.controls.kill.set()
+
+    outcome, _ = await run.ended()
+    assert (outcome.reason, alive(pids)) == ("It was killed.", [])
+
+
 @linux_only
 async def test_kill_ends_a_tree_that_ignores_a_stop():
     run = Run(FAMILY + 'until [ -e "$WORKYARD_STOP_FILE" ]; do sleep .01; done; echo no; wait')

@@ -169,12 +169,18 @@ else:
         return members
 
 
-def kill_job_processes(supervisor: int) -> bool:
-    """Kill what was started under that supervisor. Return whether anything was found."""
+def job_processes(supervisor: int) -> set[psutil.Process]:
+    """What was started under that supervisor."""
     # The session still holds the orphans when no supervisor has adopted them.
     processes = _session_members(supervisor)
     if supervisor == os.getpid():
         processes += psutil.Process().children(recursive=True)
+    return set(processes)
+
+
+def kill_job_processes(supervisor: int) -> bool:
+    """Return whether anything was found."""
+    processes = job_processes(supervisor)
     for process in processes:
         with suppress(psutil.Error):
             process.kill()

@@ -24,6 +24,7 @@ KILL = b"kill\n"
 
 _SWEEP_SECONDS = 5  # A process that is stuck in the kernel, or is another user's, may never go.
 _SWEEP_PAUSE_SECONDS = 0.005
+_SURVIVORS_PAUSE_SECONDS = 0.1
 
 
 class Launch(TypedDict):
@@ -63,12 +64,17 @@ def main() -> NoReturn:
 
 def _supervise(launch: Launch, runner_gone: threading.Event) -> int:
     job = _start(launch)
+    stopping, killing = threading.Event(), threading.Event()
     try:
         with suppress(psutil.NoSuchProcess):
             # Unlike Popen, psutil signals a process without reaping it behind `wait_for`'s back.
-            arguments = (psutil.Process(job.pid), Path(launch["stop_file"]), runner_gone)
+            program, stop_file = psutil.Process(job.pid), Path(launch["stop_file"])
+            arguments = (program, stop_file, stopping, killing, runner_gone)
             threading.Thread(target=_obey, args=arguments, name="orders", daemon=True).start()
-        return host_os.wait_for(job)
+        exit_code = host_os.wait_for(job)
+        if stopping.is_set():
+            _stop_survivors(killing)
+        return exit_code
     finally:
         _sweep()
 
@@ -97,15 +103,41 @@ def _start(launch: Launch) -> subprocess.Popen[bytes]:
         raise _StartError(f"The program {program!r} cannot be run: {error.strerror}.") from None
 
 
-def _obey(job: psutil.Process, stop_file: Path, runner_gone: threading.Event) -> None:
+def _obey(
+    job: psutil.Process,
+    stop_file: Path,
+    stopping: threading.Event,
+    killing: threading.Event,
+    runner_gone: threading.Event,
+) -> None:
     while (order := sys.stdin.buffer.readline()) == STOP:
+        stopping.set()
         with suppress(OSError):
             stop_file.touch(exist_ok=False)  # Exclusive, so that it follows no link.
         with suppress(psutil.Error):
             host_os.ask_to_stop(job)
     if order != KILL:
         runner_gone.set()
+    killing.set()
     host_os.kill_job_processes(os.getpid())
+
+
+def _stop_survivors(killing: threading.Event) -> None:
+    """SIGTERM ends a wrapper script at once, while the worker behind it is still at an item.
+
+    A process is told only when its parent is gone: that worker's own children are part of the item.
+    """
+    told: set[psutil.Process] = set()
+    while not killing.is_set():
+        host_os.reap_orphans()
+        if not (survivors := host_os.job_processes(os.getpid())):
+            return
+        for process in survivors - told:
+            with suppress(psutil.Error):
+                if process.parent() not in survivors:
+                    told.add(process)
+                    host_os.ask_to_stop(process)
+        killing.wait(_SURVIVORS_PAUSE_SECONDS)
 
 
 def _sweep() -> None:
