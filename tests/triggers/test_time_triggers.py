@@ -133,6 +133,34 @@ async def test_days_of_missed_ticks_are_one_record(yard, on_misfire, catch_ups):
     assert (alert["severity"], alert["subject"]) == ("error", "tick")
 
 
+async def test_a_second_outage_has_its_own_record_and_alert(yard):
+    trigger = await Trigger.timed(yard, cron=FAR_OFF, on_misfire="skip")
+    trigger_id = (await trigger.get())["id"]
+
+    async def miss(days_ago, *, noticed_then):
+        tick = now() - timedelta(days=days_ago)
+        async with yard.deployment.sql("trigger-scheduler") as db:
+            await db.execute(
+                "UPDATE time_trigger SET next_fire_at = $2, due_at = $2 WHERE id = $1",
+                *(trigger_id, tick),
+            )
+            await yard.wait_for(trigger.path, next_fire_at="2199-01-01T00:00:00Z")
+            if noticed_then:
+                await db.execute(
+                    "UPDATE fire SET created_at = $2, joined_at = $2 WHERE trigger_id = $1",
+                    *(trigger_id, tick),
+                )
+
+    await miss(21, noticed_then=False)
+    await miss(20, noticed_then=True)
+    [alert] = await alerts(yard, "trigger_misfired", at_least=1)
+    await yard.post(f"/alerts/{alert['id']}/resolve")
+    await miss(1, noticed_then=False)
+
+    assert [fire["missed"]["count"] for fire in await trigger.fires()] == [2, 1]
+    assert len(await alerts(yard, "trigger_misfired", "open", at_least=1)) == 1
+
+
 async def test_explain_names_the_next_fire_and_the_last(yard):
     trigger = await Trigger.timed(yard, cron="0 30 9 1 1 ? 2199", time_zone="Europe/Paris")
     fire = await trigger.run()

@@ -1,6 +1,7 @@
 """Folding the ticks that one outage made a trigger miss into one record and one alert."""
 
 from collections import defaultdict
+from datetime import timedelta
 from functools import reduce
 from operator import or_
 
@@ -14,6 +15,7 @@ from workyard.triggers.kind import DUE, Moment, about
 MISFIRED = "trigger_misfired"
 
 _REASON = "No job could be made within misfire_grace, because a part of Workyard was down or slow."
+_RECOVERY = timedelta(minutes=1)  # The parts of Workyard do not all come back at the same moment.
 _NEXT_STEP = frozendict(
     {
         "run_once": "One catch-up run stands in for them.",
@@ -26,18 +28,23 @@ async def record(moment: Moment, misses: list[tuple[Record, Missed]]) -> None:
     """The caller holds the triggers' rows, and names each once."""
     if not misses:
         return
-    # A miss joins the trigger's latest record, unless a fire got through between the two.
+    # A miss joins the latest record only within one outage: it fell due by the time that record was
+    # last written, or a fire from then is still unanswered; and no fire got through in between.
     joined = await moment.db.fetch(
         """
         UPDATE fire SET scheduled_at = least(fire.scheduled_at, miss.first),
                         last_missed_at = greatest(fire.last_missed_at, miss.last),
-                        missed = fire.missed + miss.ticks
+                        missed = fire.missed + miss.ticks, joined_at = $5
         FROM unnest($1::bigint[], $2::timestamptz[], $3::timestamptz[], $4::bigint[])
             AS miss (trigger_id, first, last, ticks),
-        LATERAL (SELECT id, last_missed_at FROM fire
-                 WHERE trigger_id = miss.trigger_id AND missed IS NOT NULL
+        LATERAL (SELECT id, last_missed_at, coalesce(joined_at, created_at) AS written_at FROM fire
+                 WHERE trigger_id = miss.trigger_id AND missed IS NOT NULL AND reason = $7
                  ORDER BY id DESC LIMIT 1) AS latest
-        WHERE fire.id = latest.id AND NOT EXISTS (
+        WHERE fire.id = latest.id AND (miss.first <= latest.written_at + $6 OR EXISTS (
+            SELECT FROM fire AS sent
+            WHERE sent.trigger_id = miss.trigger_id AND sent.outcome IS NULL
+              AND sent.created_at <= latest.written_at
+        )) AND NOT EXISTS (
             SELECT FROM fire AS since
             WHERE since.trigger_id = miss.trigger_id AND since.id > latest.id
               AND since.cause <> 'manual' AND since.outcome <> 'misfired'
@@ -46,6 +53,7 @@ async def record(moment: Moment, misses: list[tuple[Record, Missed]]) -> None:
         RETURNING fire.trigger_id
         """,
         *columns([(trigger["id"], *missed) for trigger, missed in misses], 4),
+        *(moment.now, _RECOVERY, _REASON),
     )
     folded = {row["trigger_id"] for row in joined}
     await report(moment, [miss for miss in misses if miss[0]["id"] not in folded], _REASON)

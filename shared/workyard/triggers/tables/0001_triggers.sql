@@ -55,7 +55,8 @@ CREATE TABLE fire (
     jobs int NOT NULL DEFAULT 0,
     reason text,
     last_missed_at timestamptz,
-    missed bigint
+    missed bigint,
+    joined_at timestamptz  -- when a further miss was last folded into it
 );
 
 -- Whatever happens to locks and clocks, an instant fires once.
