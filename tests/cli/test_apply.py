@@ -96,6 +96,12 @@ async def test_apply_undoes_no_pause_disable_or_upload(own_cli, exported):
     assert (await api.get("/calendars/BankHoliday"))["dates"] == ["2031-05-01"]
 
 
+async def test_a_change_of_the_tenants_zone_moves_no_trigger_at_the_next_apply(own_cli):
+    await own_cli.ok(f"apply -f {own_cli.write('m.yaml', SMALL)}")
+    await own_cli.api.patch("/settings", time_zone="Asia/Tokyo")
+    assert "already matches" in await own_cli.ok("apply -f m.yaml")
+
+
 async def test_every_name_is_checked_before_anything_changes(cli):
     text = """\
         queues:

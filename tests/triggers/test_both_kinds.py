@@ -40,6 +40,13 @@ async def test_a_definition_that_omits_enabled_keeps_it(yard, kind):
     assert (await trigger.save(enabled=True))["enabled"] is True
 
 
+async def test_a_definition_that_omits_the_zone_keeps_it(tenant, kind):
+    trigger = await Trigger.idle(tenant, kind)
+    before = await trigger.get()
+    await tenant.patch("/settings", time_zone="Asia/Tokyo")
+    assert await trigger.save() == before
+
+
 async def test_the_two_kinds_never_share_an_id(yard, robot):
     triggers = [await Trigger.idle(yard, kind) for kind in ("time", "queue")]
     assert [(await trigger.get())["id"] % 2 for trigger in triggers] == [1, 0]

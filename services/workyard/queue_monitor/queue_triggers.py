@@ -37,7 +37,7 @@ async def list_queue_triggers(
 @routes.put("/queue-triggers/{name}")
 async def put_queue_trigger(call: Operator, name: Name, spec: QueueTriggerSpec) -> QueueTrigger:
     """A change is evaluated at once, and ends any back-off."""
-    spec = await editing.with_zone(call, spec)
+    spec = await editing.with_zone(QUEUE, call, name, spec)
     assert spec.time_zone
     if spec.calendar:
         calendar = await calendar_copies.fetch(call.service, call.tenant.id, spec.calendar)

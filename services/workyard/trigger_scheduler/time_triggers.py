@@ -51,7 +51,7 @@ async def list_time_triggers(
 @routes.put("/time-triggers/{name}")
 async def put_time_trigger(call: Operator, name: Name, spec: TimeTriggerSpec) -> TimeTrigger:
     """A change counts from now, and never makes up past ticks."""
-    spec, expression = await editing.with_zone(call, spec), _parse(spec.cron)
+    spec, expression = await editing.with_zone(TIME, call, name, spec), _parse(spec.cron)
     assert spec.time_zone
     async with call.service.change() as change:
         if spec.calendar:

@@ -18,10 +18,14 @@ DISABLED = "trigger_disabled"
 _ITSELF = "workyard"
 
 
-async def with_zone[Spec: TriggerSpec](call: Call, spec: Spec) -> Spec:
+async def with_zone[Spec: TriggerSpec](kind: Kind, call: Call, name: str, spec: Spec) -> Spec:
     """The zone becomes part of the definition, so that a change of the tenant's moves no fire."""
     await call.refresh()
-    return spec.model_copy(update={"time_zone": spec.time_zone or call.tenant.settings.time_zone})
+    if spec.time_zone:
+        return spec
+    old = await kind.definitions.lookup(call.service.db, call, name)
+    zone = old["time_zone"] if old else call.tenant.settings.time_zone
+    return spec.model_copy(update={"time_zone": zone})
 
 
 def _copies(spec: TriggerSpec) -> dict[str, Any]:

@@ -66,8 +66,11 @@ def plan(client: Client, source: Source, folder: str | None = None, *, prune: bo
 
 def _complete(manifest: Manifest, deployed: Deployed) -> None:
     """Fill in what the server would, so that it does not show as a difference."""
-    for _, trigger in references.triggers(manifest):
-        trigger.time_zone = trigger.time_zone or references.tenant_zone(manifest, deployed)
+    for (key, name), trigger in references.triggers(manifest):
+        stored = deployed[key].get(name_key(name), {}).get("time_zone")
+        trigger.time_zone = (
+            trigger.time_zone or stored or references.tenant_zone(manifest, deployed)
+        )
         if trigger.disable_at and trigger.disable_at <= datetime.now(UTC):
             trigger.enabled = False
     for queue in manifest.queues.values():

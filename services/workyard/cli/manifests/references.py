@@ -43,7 +43,7 @@ def tenant_zone(manifest: Manifest, deployed: Deployed) -> str:
     return str(deployed.settings["time_zone"])
 
 
-def triggers(manifest: Manifest) -> Iterator[tuple[Place, TriggerSpec]]:
+def triggers(manifest: Manifest) -> Iterator[tuple[tuple[str, str], TriggerSpec]]:
     for key in ("time_triggers", "queue_triggers"):
         for name, trigger in getattr(manifest, key).items():
             yield (key, name), trigger
