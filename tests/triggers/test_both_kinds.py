@@ -117,6 +117,22 @@ async def test_jobs_are_asked_to_stop_when_an_edit_ends_working_time(yard, robot
     await yard.wait_for(f"/jobs/{job['id']}", state="stopping")
 
 
+async def test_a_new_target_or_process_stops_the_jobs_that_wait_for_the_old(yard, robot, kind):
+    await define_process(yard, "other")
+    trigger = await Trigger.idle(yard, kind)
+    await trigger.run()
+    await trigger.save(target={"machine": await define_machine(yard)})
+    await trigger.run()
+    anywhere, stranded = (f"/jobs/{job['id']}" for job in await trigger.jobs())
+
+    await trigger.save(target={"machine": robot.machine})
+    assert "another process or target" in (await yard.wait_for(stranded, state="stopped"))["reason"]
+    assert (await yard.get(anywhere))["state"] == "pending"
+
+    await trigger.save(process="other")
+    await yard.wait_for(anywhere, state="stopped")
+
+
 async def test_what_a_trigger_uses_cannot_be_deleted(yard, kind):
     await define_process(yard)
     [account] = await define_accounts(yard, 1)

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from workyard.contracts.events import TriggerFired, WorkingTimeEnded
+from workyard.contracts.events import TriggerFired, TriggerRetargeted, WorkingTimeEnded
 from workyard.job_allocator import (
     accounts,
     fires,
@@ -13,6 +13,7 @@ from workyard.job_allocator import (
     polls,
     processes,
     reports,
+    retargeting,
     retention,
     starts,
     timers,
@@ -33,7 +34,11 @@ BLUEPRINT = Blueprint(
         loops.timer(HOSTS, losses.lose_silent_hosts),
         loops.cleanup(retention.forget_history),
     ],
-    handlers={TriggerFired: fires.fired, WorkingTimeEnded: fires.working_time_ended},
+    handlers={
+        TriggerFired: fires.fired,
+        WorkingTimeEnded: fires.working_time_ended,
+        TriggerRetargeted: retargeting.retargeted,
+    },
     # A plan made while a table was small would be kept after a burst of jobs has filled it.
     session={"enable_seqscan": "off", "enable_bitmapscan": "off"},
     readings=metrics.READINGS,

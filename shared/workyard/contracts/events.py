@@ -110,6 +110,16 @@ class WorkingTimeEnded(Struct):
     at: datetime
 
 
+class TriggerRetargeted(Struct):
+    """The trigger's pending jobs from before `at` are to be stopped unless they suit this."""
+
+    trigger_id: int
+    at: datetime
+    process: str
+    targets: list[tuple[str | None, str | None]]
+    """The names of each machine and account."""
+
+
 class CalendarChanged(Struct):
     calendar: str
 
@@ -185,7 +195,7 @@ LISTENERS = frozendict(
         "item-state": (JobFinished,),
         "trigger-scheduler": (FireSettled, JobFinished),
         "queue-monitor": (ItemAdded, ItemsReady, FireSettled, JobFinished, CalendarChanged),
-        "job-allocator": (TriggerFired, WorkingTimeEnded),
+        "job-allocator": (TriggerFired, WorkingTimeEnded, TriggerRetargeted),
         "activity": (TroubleSeen, TroubleCleared, Audited),
     }
 )

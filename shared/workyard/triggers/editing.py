@@ -4,7 +4,8 @@ from typing import Any
 
 from asyncpg import Record
 
-from workyard.contracts.documents import encode
+from workyard.contracts.documents import decode_fields, encode
+from workyard.contracts.events import TriggerRetargeted
 from workyard.contracts.jobs import JobOptions
 from workyard.contracts.triggers import TriggerSpec
 from workyard.contracts.values import name_key
@@ -54,7 +55,19 @@ async def save(
     if spec.disable_at and spec.disable_at <= moment.now:
         spec = spec.model_copy(update={"enabled": False})
     row, changed = await kind.definitions.save(change, call, name, spec, **_copies(spec), **columns)
+    if old and changed and _aim(old) != _aim(row):
+        announce_target(moment, row)
     return await start_afresh(kind, moment, old, row) if changed else row
+
+
+def _aim(trigger: Record) -> tuple[str, list[tuple[str | None, str | None]]]:
+    target = JobOptions.model_validate(decode_fields(trigger["options"])).target
+    return trigger["process"], [(pair.machine, pair.account) for pair in target.pairs or [target]]
+
+
+def announce_target(moment: Moment, trigger: Record) -> None:
+    """Jobs that wait for a former target would count against the trigger for ever."""
+    moment.change.emit(about(trigger), TriggerRetargeted(trigger["id"], moment.now, *_aim(trigger)))
 
 
 async def start_afresh(kind: Kind, moment: Moment, old: Record | None, new: Record) -> Record:

@@ -32,8 +32,8 @@ async def _hold(
     # Everyone takes triggers in the order of their ids and before their fires, so none deadlocks.
     rows = await change.db.fetch(
         f"""
-        SELECT id, tenant_id, folder_id, name, failed_launches, launched_at FROM {kind.table}
-        WHERE id = ANY ($1) AND {condition} ORDER BY id FOR NO KEY UPDATE
+        SELECT id, tenant_id, folder_id, name, failed_launches, launched_at, updated_at
+        FROM {kind.table} WHERE id = ANY ($1) AND {condition} ORDER BY id FOR NO KEY UPDATE
         """,
         list(ids),
     )
@@ -64,7 +64,22 @@ async def settle(kind: Kind, service: Service, events: list[Envelope]) -> None:
             fires.log_outcome(moment, triggers[fire["trigger_id"]], fire)
             if fire["cause"] == "manual":
                 change.wake(answer_to(fire["id"]))
+        await _catch_up_with_edits(kind, moment, triggers, settled)
         await act_on(kind, moment, triggers, settled)
+
+
+async def _catch_up_with_edits(
+    kind: Kind, moment: Moment, triggers: dict[int, Record], settled: list[Record]
+) -> None:
+    """A fire that was on its way during an edit has made its jobs for the former target."""
+    if overtaken := [
+        fire["trigger_id"]
+        for fire in settled
+        if fire["jobs"] and fire["created_at"] < triggers[fire["trigger_id"]]["updated_at"]
+    ]:
+        statement = f"SELECT * FROM {kind.table} WHERE id = ANY ($1)"
+        for trigger in await moment.db.fetch(statement, overtaken):
+            editing.announce_target(moment, trigger)
 
 
 async def act_on(
