@@ -156,6 +156,14 @@ async def test_jobs_that_get_nothing_done_are_started_ever_more_slowly(yard, rob
     assert (await trigger.stored())["setbacks"] == 0
 
 
+async def test_jobs_that_run_out_of_time_while_pending_are_a_setback(yard, robot):
+    trigger = await Trigger.on_queue(yard, stop_after="10ms")
+    await add(yard)
+    await alerts(yard, "trigger_backing_off", at_least=1)
+    assert (await trigger.stored())["setbacks"]
+    await trigger.do("disable")
+
+
 async def test_a_surplus_job_that_found_nothing_is_no_setback(yard, robot):
     trigger = await Trigger.on_queue(yard)
     await trigger.run()

@@ -1,5 +1,6 @@
 """Stopping, killing and alerting on jobs whose time has come."""
 
+from workyard.contracts.events import STOP_AFTER_RAN_OUT
 from workyard.job_allocator import transitions, troubles
 from workyard.job_allocator.coordination import lock_jobs
 from workyard.kit.changes import Change
@@ -37,5 +38,5 @@ async def _run(change: Change, tenant_id: int) -> None:
         [job for job in jobs if job["due"] == due] for due in ("alert", "stop", "kill")
     )
     await troubles.raise_lateness(change, alerts)
-    await transitions.stop(change, stops, "Its stop_after ran out.")
+    await transitions.stop(change, stops, STOP_AFTER_RAN_OUT)
     await transitions.kill(change, kills, "It was asked to stop, and its kill_after ran out.")

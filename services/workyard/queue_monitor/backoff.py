@@ -13,7 +13,7 @@ _DOUBLINGS = 64
 
 
 def judge(state: FinalState, results: JobResults, ready: int) -> Verdict:
-    """What the end of a job that ran says about starting another."""
+    """What the end of a job says about starting another."""
     if state == "faulted":
         return "bad"
     if results.had_result:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from workyard.contracts.events import Envelope
+from workyard.contracts.events import STOP_AFTER_RAN_OUT, Envelope
 from workyard.contracts.values import name_key
 from workyard.kit import loops
 from workyard.kit.changes import Change
@@ -51,8 +51,11 @@ async def items_came(service: Service, events: list[Envelope]) -> None:
 async def jobs_ended(service: Service, ends: list[JobEnd]) -> None:
     if not ends:
         return
-    ran = [
-        (job.job_id, job.trigger_id, job.state, event.time) for event, job in ends if job.started
+    # A pending job that a person or an edit stopped says nothing about how the next will fare.
+    telling = [
+        (job.job_id, job.trigger_id, job.state, event.time)
+        for event, job in ends
+        if job.started or job.reason == STOP_AFTER_RAN_OUT
     ]
     causes = {job.trigger_id or 0: event.traceparent for event, job in reversed(ends)}
     async with service.change() as change:
@@ -66,7 +69,7 @@ async def jobs_ended(service: Service, ends: list[JobEnd]) -> None:
             JOIN queue_trigger ON queue_trigger.id = job.trigger_id
             WHERE enabled AND ended_at > updated_at ON CONFLICT DO NOTHING
             """,
-            *columns(ran, 4),
+            *columns(telling, 4),
         )
 
 

@@ -144,6 +144,10 @@ class JobFinished(JobCreated):
     """False for a job that was stopped while it was pending."""
 
 
+STOP_AFTER_RAN_OUT = "Its stop_after ran out."
+"""The `reason` of a job that its own timer stopped."""
+
+
 class TroubleSeen(Struct):
     """It raises an alert, or adds to the count of the subject's open one."""
 
