@@ -150,7 +150,7 @@ async def test_a_replaced_runner_ends_its_jobs_and_says_why(yard, machine):
 
     await Robot(yard, machine, "twin").poll()
 
-    await until(lambda: runner.child.poll() == 1)
+    await until(lambda: runner.child.poll() == 3)
     assert "A newer runner has connected" in runner.log_file.read_text()
     await gone(pids)
 

@@ -4,12 +4,16 @@ import asyncio
 import socket
 from functools import partial
 
-from workyard.cli import event_loop
+from workyard.cli import event_loop, terminal
 from workyard.client import environment
+from workyard.contracts.errors import WorkyardError
 from workyard.kit import logs
 from workyard.runner import service
 lazy from workyard.runner.kubernetes import service as on_kubernetes
 lazy from workyard.runner.kubernetes.cluster import Options
+
+REPLACED = 3
+"""The exit code after which a restart would only replace the other runner in its turn."""
 
 
 def run(machine: str, host: str | None, account: str | None, cluster: Options | None) -> None:
@@ -29,5 +33,11 @@ def run(machine: str, host: str | None, account: str | None, cluster: Options | 
             serve = partial(service.run, draining=draining, killing=killing)
         await serve(url=url, key=key, machine=machine, host=name, account=account)
 
-    # Not uvloop: it cannot start a process as another user.
-    asyncio.run(until_signalled())
+    try:
+        # Not uvloop: it cannot start a process as another user.
+        asyncio.run(until_signalled())
+    except WorkyardError as error:
+        if error.code != "runner_replaced":
+            raise
+        terminal.note(f"Error: {error.detail}")
+        raise SystemExit(REPLACED) from None
