@@ -151,6 +151,32 @@ async def test_prune_keeps_queues_with_items_and_other_folders(cli):
     assert await other.get("/queues/invoices")
 
 
+async def test_prune_deletes_a_renamed_trigger_before_it_makes_the_new_one(cli):
+    await cli.ok(f"apply -f {cli.write('m.yaml', SMALL)}")
+    said = await cli.ok(f"apply --prune -f {cli.write('m.yaml', SMALL.replace('nightly', 'new'))}")
+    assert said.splitlines()[:2] == ["- time trigger nightly", "+ time trigger new"]
+
+
+@pytest.mark.parametrize(
+    "move", ["calendars: {BankHoliday: {time_zone: Japan}}", "settings: {time_zone: Japan}"]
+)
+async def test_a_dry_run_refuses_to_move_a_calendar_that_is_in_use(own_cli, move):
+    await own_cli.ok(
+        f"apply -f {own_cli.write('m.yaml', SMALL.replace('?', '?, calendar: BankHoliday'))}"
+    )
+    moved = SMALL.replace("?", "?, calendar: BankHoliday, time_zone: Japan") + move
+    said = await own_cli.fails(f"apply --dry-run -f {own_cli.write('m.yaml', moved)}")
+    assert "while the time trigger 'nightly' in folder 'default' uses it" in said
+
+    await own_cli.ok(f"apply --prune -f {own_cli.write('m.yaml', moved.replace('nightly', 'new'))}")
+
+
+async def test_a_dry_run_refuses_a_target_without_slots_for_the_process(cli):
+    text = SMALL.replace("?", "?, target: {machine: scan}") + "machines: {scan: {slots: {ocr: 1}}}"
+    said = await cli.fails(f"apply --dry-run -f {cli.write('m.yaml', text)}")
+    assert "nightly.target.machine: This machine has no unattended slots" in said
+
+
 async def test_prune_refuses_to_delete_what_the_manifest_needs(cli):
     await cli.ok(f"apply -f {cli.write('m.yaml', SMALL)}")
     cli.write("m.yaml", SMALL.splitlines()[2])

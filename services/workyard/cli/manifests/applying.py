@@ -8,7 +8,7 @@ from workyard.cli.manifests.planning import SETTINGS, Plan, Step
 from workyard.cli.manifests.sections import Fields
 from workyard.client import Client
 from workyard.contracts.addresses import path
-from workyard.contracts.errors import WorkyardError
+from workyard.contracts.errors import UnavailableError, WorkyardError
 from workyard.contracts.values import counted
 
 _LOOKS = frozendict(
@@ -60,7 +60,10 @@ def _send(client: Client, folder: str, step: Step) -> None:
 def _stopped_at(step: Step, made: int, error: WorkyardError) -> WorkyardError:
     state = "Nothing was changed."
     if made:
-        state = f"It stopped after {counted(made, 'change')}. Applying again makes the rest."
+        when = (
+            "Once Workyard is back," if isinstance(error, UnavailableError) else "Mend this, then"
+        )
+        state = f"It stopped after {counted(made, 'change')}. {when} apply again to make the rest."
     detail = f"Cannot {step.action} {step.title}. {error.detail}\n{state}"
     return type(error)(error.code, detail)
 

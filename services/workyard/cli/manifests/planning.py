@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from workyard.cli.differences import Difference, differences
-from workyard.cli.manifests import references
+from workyard.cli.manifests import conflicts, references
 from workyard.cli.manifests.deployed import Deployed
 from workyard.cli.manifests.reading import Source
-from workyard.cli.manifests.sections import SECTIONS, Fields, Section, as_sent
+from workyard.cli.manifests.sections import SECTIONS, TRIGGERS, Fields, Section, as_sent
 from workyard.client import Client
 from workyard.contracts.errors import ForbiddenError
 from workyard.contracts.manifest import Manifest
@@ -55,11 +55,16 @@ def plan(client: Client, source: Source, folder: str | None = None, *, prune: bo
     if not manifest.folder:  # Only a manifest can ask for a new folder, so that a typo makes none.
         deployed.folder = deployed.folder_as_spelled()
     _complete(manifest, deployed)
-    if problems := list(references.problems(manifest, deployed, prune=prune)):
+    if problems := [
+        *references.problems(manifest, deployed, prune=prune),
+        *conflicts.problems(manifest, deployed, prune=prune),
+    ]:
         raise source.document.refusal(problems)
     steps = [*_surroundings(manifest, deployed), *_definitions(manifest, deployed)]
     if prune:
         steps += _leftovers(manifest, deployed)
+        # A renamed trigger must not fire under both names.
+        steps.sort(key=lambda step: not (step.action == "delete" and step.section in TRIGGERS))
     _check_rights(steps, deployed.caller)
     return Plan(deployed.folder, steps)
 

@@ -39,6 +39,8 @@ SECTIONS = (
 )
 """Each comes after those that it can name."""
 
+TRIGGERS = tuple(section for section in SECTIONS if section.key.endswith("_triggers"))
+
 
 def as_sent(value: Any) -> Any:
     """A model, or part of one, in the form in which the API answers."""
