@@ -49,6 +49,18 @@ async def test_bulk_actions_take_the_items_that_they_suit(cli):
     assert "Retried 1 item." in await cli.ok("items bulk retry q --all")
     assert "of 2 items." in await cli.ok("items bulk priority q --to low --since 1h")
     assert "Deleted 2 items." in await cli.ok("items bulk delete q --priority low")
+    await cli.api.post("/queues/q/items")
+    await cli.ok("items bulk delete q --all")
+    assert (await cli.json("queues stats q"))["new"] == 0
+
+
+async def test_a_list_notes_a_result_that_came_too_late(cli):
+    await cli.api.post("/queues/q/items")
+    [item] = (await cli.api.post("/queues/q/claim", lease=1))["items"]
+    await cli.api.wait_for(f"/items/{item['id']}", status="abandoned")
+    result = {"claim": item["claim"], "status": "successful"}
+    await cli.api.call("POST", f"/items/{item['id']}/result", result)
+    assert "late result: successful" in await cli.ok("items list q")
 
 
 async def test_a_reviewer_works_through_their_list(cli):

@@ -17,6 +17,8 @@ ReviewStatus: Any = items.ReviewStatus.__value__
 
 
 def _note(item: Row) -> str:
+    if late := item["late_result"]:
+        return f"late result: {late['status']}"
     error = item["error"]
     return f"{error['type']}: {error['reason']}" if error else item["progress"] or ""
 

@@ -158,11 +158,11 @@ def bulk(
         raise typer.BadParameter("A filter is empty.")
     if (action == "priority") != (to is not None):
         raise typer.BadParameter("--to goes with the action priority, which needs it.")
-    usual = {"retry": ["failed", "abandoned"], "priority": ["new"], "delete": []}[action]
+    usual = {"retry": ["failed", "abandoned"], "priority": ["new"]}.get(action)
     reply = session.client.queue(queue).bulk(
         "set_priority" if action == "priority" else action,
         ids=ids or None,
-        filter=None if ids else {"status": usual} | wanted,
+        filter=None if ids else given(status=usual) | (wanted or {"all": True}),
         priority=to,
     )
     verb = {"retry": "Retried", "delete": "Deleted", "priority": "Changed the priority of"}[action]
