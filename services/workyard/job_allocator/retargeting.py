@@ -27,7 +27,7 @@ async def retargeted(service: Service, events: list[Envelope]) -> None:
                 """,
                 *(new.trigger_id, event.tenant_id, new.at),
             )
-            ids = [id for jobs in groups if not _suits(jobs, new, places) for id in jobs["ids"]]
+            ids = [job for jobs in groups if not _suits(jobs, new, places) for job in jobs["ids"]]
             reason = "Its trigger was given another process or target."
             await transitions.end(change, ids, "stopped", reason)
 
