@@ -98,6 +98,19 @@ async def test_a_launch_clears_the_alert_of_failed_ones(yard, kind):
     await alerts(yard, "launch_failed", "resolved", at_least=1)
 
 
+async def test_two_kinds_with_one_name_have_their_own_alerts(yard):
+    timed, on_queue = [await Trigger.idle(yard, kind, name="twin") for kind in ("time", "queue")]
+    await timed.run()
+    await on_queue.run()
+    await alerts(yard, "launch_failed", "open", at_least=2)
+
+    await yard.delete(timed.path)
+
+    await alerts(yard, "launch_failed", "resolved", at_least=1)
+    [left] = await alerts(yard, "launch_failed", "open")
+    assert "queue trigger" in left["message"]
+
+
 async def test_faulted_jobs_can_disable_a_trigger(yard, robot, kind):
     trigger = await Trigger.idle(yard, kind, disable_after_faulted_jobs=2)
     for _ in range(2):

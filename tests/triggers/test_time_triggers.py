@@ -170,6 +170,14 @@ async def test_explain_names_the_next_fire_and_the_last(yard):
     assert "09:30" in explained["description"]
 
 
+async def test_explain_says_that_launches_fail(yard):
+    trigger = await Trigger.timed(yard, cron=FAR_OFF, process="gone")
+    await trigger.run()
+    assert "launches fail: there is no process 'gone'" in (await trigger.explain())["reason"]
+    await trigger.save(process="book")
+    assert (await trigger.explain())["reason"].startswith("It fires next")
+
+
 async def test_the_preview_lists_and_describes(yard):
     preview = await yard.post(
         "/cron/preview",

@@ -16,13 +16,13 @@ from workyard.kit import database
 from workyard.kit.changes import About, Change
 from workyard.kit.service import Service
 
-type Cause = tuple[int, int, str, str]
+type Cause = tuple[int, int, str, str, str]
 
-_SAME_CAUSE = "(tenant_id, folder_id, subject, code) = ($1, $2, $3, $4)"
+_SAME_CAUSE = "(tenant_id, folder_id, subject, code, kind) = ($1, $2, $3, $4, $5)"
 
 
-def _cause(event: Envelope, code: str) -> Cause:
-    return event.tenant_id, event.folder_id, event.subject, code
+def _cause(event: Envelope, trouble: TroubleSeen | TroubleCleared) -> Cause:
+    return event.tenant_id, event.folder_id, event.subject, trouble.code, trouble.kind
 
 
 async def _take_turns(change: Change, events: list[Envelope]) -> None:
@@ -41,7 +41,7 @@ async def seen(service: Service, events: list[Envelope]) -> None:
         repeats: dict[Cause, list[tuple[Envelope, TroubleSeen]]] = defaultdict(list)
         for event in sorted((by_id[row["id"]] for row in fresh), key=lambda event: event.time):
             trouble = decode(event.data, TroubleSeen)
-            repeats[_cause(event, trouble.code)].append((event, trouble))
+            repeats[_cause(event, trouble)].append((event, trouble))
         for cause, reports in repeats.items():
             await _count(change, cause, reports)
 
@@ -51,14 +51,15 @@ async def _count(change: Change, cause: Cause, reports: list[tuple[Envelope, Tro
     count = sum(each.count for _, each in reports)
     [alert] = await change.db.fetch(
         """
-        INSERT INTO alert (tenant_id, folder_id, subject, code, severity, message, count,
+        INSERT INTO alert (tenant_id, folder_id, subject, code, kind, severity, message, count,
                            created_at, last_seen_at)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
-        ON CONFLICT (tenant_id, folder_id, subject, code) WHERE resolved_at IS NULL DO UPDATE SET
-            count = alert.count + $7,
-            message = CASE WHEN $9 >= alert.last_seen_at THEN $6 ELSE alert.message END,
-            last_seen_at = greatest(alert.last_seen_at, $9)
-        RETURNING id, count = $7 AS is_new
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+        ON CONFLICT (tenant_id, folder_id, subject, code, kind) WHERE resolved_at IS NULL
+        DO UPDATE SET
+            count = alert.count + $8,
+            message = CASE WHEN $10 >= alert.last_seen_at THEN $7 ELSE alert.message END,
+            last_seen_at = greatest(alert.last_seen_at, $10)
+        RETURNING id, count = $8 AS is_new
         """,
         *(*cause, trouble.severity, trouble.message, count, first.time, last.time),
     )
@@ -83,15 +84,15 @@ async def cleared(service: Service, events: list[Envelope]) -> None:
     async with service.change() as change:
         await _take_turns(change, events)
         latest = {
-            _cause(event, decode(event.data, TroubleCleared).code): event.time
+            _cause(event, decode(event.data, TroubleCleared)): event.time
             for event in sorted(events, key=lambda event: event.time)
         }
         for cause, time in latest.items():
             await change.db.execute(
                 """
-                INSERT INTO all_clear VALUES ($1, $2, $3, $4, $5)
-                ON CONFLICT (tenant_id, folder_id, subject, code)
-                DO UPDATE SET time = greatest(all_clear.time, $5)
+                INSERT INTO all_clear VALUES ($1, $2, $3, $4, $5, $6)
+                ON CONFLICT (tenant_id, folder_id, subject, code, kind)
+                DO UPDATE SET time = greatest(all_clear.time, $6)
                 """,
                 *(*cause, time),
             )

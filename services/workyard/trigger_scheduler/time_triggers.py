@@ -73,9 +73,11 @@ async def explain_time_trigger(call: Viewer, name: Name) -> TimeTriggerExplanati
     trigger = await TIME.definitions.find(db, call, name)
     schedule = (await firing.schedules(db, [trigger]))(trigger)
     unanswered = await firing.count_unanswered(db, [trigger["id"]], now)
+    reason = _what_next(trigger, schedule, now, bool(unanswered))
+    if trigger["failed_launches"] and (failure := await fires.latest_failure(db, trigger["id"])):
+        reason = f"Its launches fail: {failure[0].lower()}{failure[1:]} {reason}"
     return TimeTriggerExplanation(
-        reason=common.why_off(call, trigger)
-        or _what_next(trigger, schedule, now, bool(unanswered)),
+        reason=common.why_off(call, trigger) or reason,
         last_fire=await fires.latest(db, trigger["id"]),
         description=schedule.cron.describe(),
         next_fire_at=trigger["next_fire_at"],

@@ -155,10 +155,13 @@ class TroubleSeen(Struct):
     severity: Severity
     message: str
     count: int = 1
+    kind: str = ""
+    """What the subject is, where things of two kinds can share a name and a code."""
 
 
 class TroubleCleared(Struct):
     code: str
+    kind: str = ""
 
 
 class AlertRaised(Struct):

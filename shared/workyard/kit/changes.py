@@ -45,11 +45,13 @@ class Change:
         """Logged after the commit, so that the log never tells of what did not happen."""
         self.lines.append((event, about, fields))
 
-    def alert(self, about: About, code: str, severity: Severity, message: str) -> None:
-        self.emit(about, TroubleSeen(code, severity, message))
+    def alert(
+        self, about: About, code: str, severity: Severity, message: str, kind: str = ""
+    ) -> None:
+        self.emit(about, TroubleSeen(code, severity, message, kind=kind))
 
-    def clear_alert(self, about: About, code: str) -> None:
-        self.emit(about, TroubleCleared(code))
+    def clear_alert(self, about: About, code: str, kind: str = "") -> None:
+        self.emit(about, TroubleCleared(code, kind))
 
     def audit(
         self, about: About, user: str, kind: str, before: Any, after: Any, action: str = ""

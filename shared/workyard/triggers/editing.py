@@ -75,9 +75,9 @@ async def start_afresh(kind: Kind, moment: Moment, old: Record | None, new: Reco
     await kind.restart(moment, old, new)
     if old and new["enabled"]:
         if old["failed_launches"]:
-            moment.change.clear_alert(about(new), LAUNCH_FAILED)
+            moment.change.clear_alert(about(new), LAUNCH_FAILED, kind.name)
         if old["disabled_reason"]:
-            moment.change.clear_alert(about(new), DISABLED)
+            moment.change.clear_alert(about(new), DISABLED, kind.name)
     working_until = None
     if new["stop_outside_working_time"]:
         working_time = (await calendars.of_triggers(moment.db, [new]))(new)
@@ -118,4 +118,5 @@ async def disable_itself(
     change.log("trigger.disabled", subject, trigger=new["name"], reason=reason)
     if alert:
         message = f"The {kind.name} {new['name']!r} has disabled itself. {reason}"
-        change.alert(subject, DISABLED, "error", f"{message} Mend the cause, then enable it.")
+        message += " Mend the cause, then enable it."
+        change.alert(subject, DISABLED, "error", message, kind.name)

@@ -144,6 +144,15 @@ async def latest(db: Reader, trigger_id: int) -> Fire | None:
     return show(row) if row else None
 
 
+async def latest_failure(db: Reader, trigger_id: int) -> str | None:
+    reason: str | None = await db.fetchval(
+        "SELECT reason FROM fire WHERE trigger_id = $1 AND outcome = 'failed' "
+        "ORDER BY id DESC LIMIT 1",
+        trigger_id,
+    )
+    return reason
+
+
 async def resend_unanswered(service: Service) -> None:
     """A broker can lose a fire or its answer. A repeat gets the outcome that the first one got."""
     unanswered = "outcome IS NULL AND sent_at < now() - make_interval(secs => $1)"

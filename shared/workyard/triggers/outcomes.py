@@ -99,9 +99,9 @@ async def act_on(
             failing[trigger_id] = fire
             message = f"The {kind.name} {trigger['name']!r} could not start a job. {fire['reason']}"
             subject = about(trigger, fire["traceparent"])
-            moment.change.alert(subject, editing.LAUNCH_FAILED, "error", message)
+            moment.change.alert(subject, editing.LAUNCH_FAILED, "error", message, kind.name)
         elif before.failures and not streaks[trigger_id].failures:
-            moment.change.clear_alert(about(trigger), editing.LAUNCH_FAILED)
+            moment.change.clear_alert(about(trigger), editing.LAUNCH_FAILED, kind.name)
     await moment.db.execute(
         f"""
         UPDATE {kind.table} AS trigger SET failed_launches = failures, launched_at = last_success

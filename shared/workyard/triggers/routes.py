@@ -40,7 +40,9 @@ def add_common(routes: APIRouter, kind: Kind) -> None:
         """Its record of fires goes with it. Its jobs go on."""
         async with call.service.change() as change:
             row = await triggers.delete(change, call, name)
-            for code in (editing.LAUNCH_FAILED, editing.DISABLED, *kind.alert_codes):
+            for code in (editing.LAUNCH_FAILED, editing.DISABLED):
+                change.clear_alert(about(row), code, kind.name)
+            for code in kind.alert_codes:
                 change.clear_alert(about(row), code)
 
     @route("POST", "/enable", "enable_{}", response_model=triggers.view)

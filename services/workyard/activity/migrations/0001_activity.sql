@@ -4,6 +4,7 @@ CREATE TABLE alert (
     folder_id bigint NOT NULL,  -- 0: the whole tenant
     subject text NOT NULL,
     code text NOT NULL,
+    kind text NOT NULL DEFAULT '',  -- of the subject, where its name is not enough
     severity text NOT NULL,
     message text NOT NULL,
     count bigint NOT NULL,
@@ -15,7 +16,7 @@ CREATE TABLE alert (
         (CASE WHEN resolved_at IS NULL THEN 'open' ELSE 'resolved' END) STORED
 );
 
-CREATE UNIQUE INDEX ON alert (tenant_id, folder_id, subject, code) WHERE resolved_at IS NULL;
+CREATE UNIQUE INDEX ON alert (tenant_id, folder_id, subject, code, kind) WHERE resolved_at IS NULL;
 CREATE INDEX ON alert (tenant_id, state, id);
 CREATE INDEX ON alert (tenant_id, id);
 CREATE INDEX ON alert (tenant_id, resolved_at);
@@ -26,8 +27,9 @@ CREATE TABLE all_clear (
     folder_id bigint NOT NULL,
     subject text NOT NULL,
     code text NOT NULL,
+    kind text NOT NULL,
     time timestamptz NOT NULL,
-    PRIMARY KEY (tenant_id, folder_id, subject, code)
+    PRIMARY KEY (tenant_id, folder_id, subject, code, kind)
 );
 
 -- A count cannot tell a repeated event from a repeated cause.
