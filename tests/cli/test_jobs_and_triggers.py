@@ -14,7 +14,12 @@ async def test_waiting_for_a_job_fails_unless_it_is_successful(own_cli, shared):
     runner = await shared.run(["runner", "--machine", "pool"], env).start()
 
     [job] = await own_cli.json("jobs start exit-0 --wait")
-    assert "exited with code 1" in await own_cli.fails("jobs start exit-1 --wait")
+    said = await own_cli.fails("jobs start exit-1 --wait")
+    assert "exited with code 1" in said
+    assert "jobs log" in said
+    assert "waits for" not in said
+    await api.put("/processes/silent", command=["false"])
+    assert "jobs log" not in await own_cli.fails("jobs start silent --wait")
     assert (await own_cli.json(f"jobs restart {job['id']} --wait"))["restart_of"] == job["id"]
     assert await own_cli.ok(f"jobs log {job['id']} --follow") == "red \\x1b]0;title\\x07\n"
     assert "\x1b[31m" in await own_cli.ok(f"jobs log {job['id']} --raw")
@@ -31,6 +36,7 @@ async def test_status_shows_what_waits_and_why(own_cli):
     await api.put("/time-triggers/leap", process="book", cron="0 0 9 29 2 ?", time_zone="Japan")
     assert "Launched 1 job" in await own_cli.ok("triggers run leap")
 
+    assert "02-29 09:00:00 JST" in await own_cli.ok("triggers explain leap")
     screen = await own_cli.ok("status")
     [job] = await own_cli.json("jobs list --state pending")
     for part in ("queue-monitor", "paused", job["reason"], "Hosts: none", "02-29 09:00:00 JST"):

@@ -129,8 +129,9 @@ def _follow_up(session: Session, jobs: list[Row], *, wait: bool, as_list: bool) 
     ids = [job["id"] for job in jobs]
     which = f"job {ids[0]}" if len(ids) == 1 else f"{len(ids):,} jobs, {ids[0]} to {ids[-1]},"
     created = f"Created {which} of process {jobs[0]['process']!r}."
-    if len(jobs) == 1 and jobs[0]["reason"]:
-        created += f" {jobs[0]['reason']}"
+    # Every job waits for a slot in the moment before a connected runner takes it.
+    if len(jobs) == 1 and (reason := jobs[0]["reason"]) and "waits for a free" not in reason:
+        created += f" {reason}"
     if wait:
         terminal.note(created)
         terminal.note("Ctrl-C ends the wait, and stops no job.")
@@ -148,7 +149,7 @@ def _say_how_they_end(session: Session, ids: list[int], *, as_list: bool) -> Non
             terminal.say(_state_of(job))
             if job["output"] is not None:
                 terminal.say(f"Its output: {encode(job['output']).decode()}")
-            if job["state"] == "faulted":
+            if job["state"] == "faulted" and session.get(path("jobs", job_id, "log"))["text"]:
                 terminal.note(f"See what it wrote with: workyard jobs log {job_id}")
     if session.as_json:
         session.print_json(jobs if as_list else jobs[0])

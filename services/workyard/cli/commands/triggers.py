@@ -79,12 +79,17 @@ def show(session: Session, name: Name, which: Which) -> None:
 @app.verb("explain")
 def explain(session: Session, name: Name, which: Which) -> None:
     """Say why a job is or is not starting now."""
-    facts = session.get(f"{which.address(session, name)}/explain")
+    address = which.address(session, name)
+    facts = session.get(f"{address}/explain")
     if not session.as_json:
         terminal.say(facts.pop("reason"))
         terminal.say()
+        zone = session.get(address)["time_zone"]
         if fire := facts["last_fire"]:
-            facts["last_fire"] = f"{cells.local_time(fire['created_at'])}: {_outcome(fire)}"
+            facts["last_fire"] = f"{cells.time_in(zone, fire['created_at'])}: {_outcome(fire)}"
+        for field in ("next_fire", "next_check"):
+            if time := facts.pop(f"{field}_at", None):
+                facts[field] = cells.time_in(zone, time)
     session.show(facts)
 
 
