@@ -18,6 +18,7 @@ COMMANDS = frozendict(
         "status": "Show what is waiting, running and wrong, on one screen.",
         "apply": "Make the definitions match a manifest.",
         "export": "Print the definitions as a manifest.",
+        "import-uipath": "Print a manifest from JSON saved from a UiPath Orchestrator.",
         "queues": "See, pause and resume queues.",
         "items": "Add, import, find and change work items.",
         "reviews": "Review failed and abandoned items.",

@@ -16,7 +16,7 @@ from workyard.kit.routing import api_router
 
 routes = api_router("Processes")
 processes = Definitions("process", Process, searchable=columns(runtime=str, priority=int))
-_PROGRAM = {"command", "cwd", "env", "image", "resources"}
+_PROGRAM = {"command", "cwd", "env", "image", "resources", "uipath_variables"}
 
 
 def _for_caller(call: Call, process: Process) -> Process:

@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 from workyard.contracts.jobs import FromHost
 from workyard.contracts.runners import Assignment
+from workyard.contracts.uipath import job_variables
 from workyard.runner.execution import JobError
 
 _SECRETS = ("WORKYARD_KEY", "WORKYARD_SECRET", "WORKYARD_DATABASE_URL", "WORKYARD_AMQP_URL")
@@ -44,4 +45,6 @@ def about_the_job(
         "WORKYARD_STOP_FILE": stop,
         "TRACEPARENT": assignment.traceparent,
     }
+    if assignment.uipath_variables:
+        facts |= job_variables(url, assignment.key, assignment.folder, assignment.id)
     return {name: str(value) for name, value in facts.items() if value is not None}

@@ -93,7 +93,12 @@ def _read(node: object, level: int) -> Condition:
 
 
 def write_condition(condition: Condition) -> str:
-    return msgspec.json.encode(_plain(condition)).decode()
+    text = msgspec.json.encode(_plain(condition)).decode()
+    if len(text) > limits.FILTER_CHARACTERS:
+        raise invalid_filter(
+            f"A filter has at most {limits.FILTER_CHARACTERS:,} characters as JSON."
+        )
+    return text
 
 
 def _plain(condition: Condition) -> object:

@@ -71,6 +71,7 @@ class ProcessSpec(Model):
         None, description="Only a Kubernetes runner runs it. Left out there: Workyard's own"
     )
     resources: Resources | None = None
+    uipath_variables: bool = Field(False, description="Give its jobs the `UIPATH_*` variables too")
     runtime: Runtime = DEFAULT_RUNTIME
     priority: JobPriority = 45
     arguments: Arguments

@@ -41,6 +41,7 @@ class Assignment(Model):
     env: dict[str, str | FromHost | FromSecret]
     image: str | None = None
     resources: Resources | None = None
+    uipath_variables: bool = False
     os_user: str | None
     arguments: Arguments
     key: str

@@ -1,0 +1,1 @@
+"""UiPath Orchestrator's API, as a translation onto Workyard's own."""
