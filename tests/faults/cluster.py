@@ -45,7 +45,10 @@ class Member(Process):
 
     async def start(self, *, wait=False):
         with self.log_file.open("ab") as log:
-            self.child = subprocess.Popen(self.arguments, env=self.env, stdout=log, stderr=log)
+            # Linux shares the CPU out by session, and these stand for separate hosts.
+            self.child = subprocess.Popen(
+                self.arguments, env=self.env, stdout=log, stderr=log, start_new_session=True
+            )
 
     async def restart(self, how):
         """End it with a signal, and start it again as a supervisor would."""

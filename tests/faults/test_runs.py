@@ -21,7 +21,7 @@ async def test_the_promises_hold_under_every_kind_of_fault(deployment):
 
 
 async def test_an_outbox_that_does_not_wait_for_confirms_is_caught(deployment):
-    rounds = [[Fault("silence", "amqp")]]
+    rounds = [[Fault("delay", "deliveries", seconds=2), Fault("cut", "amqp", after=3)]]
     report = await run(deployment, rounds, seed=1, items=3000, broken="outbox", say=print)
     assert "every_event_was_heard" in report.violations
 
