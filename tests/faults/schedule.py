@@ -8,7 +8,8 @@ from tests.faults.cluster import LOST_AFTER
 from tests.support.deployment import SERVICES
 
 _MEMBERS = [f"{name}-{number}" for name in (*SERVICES, "runner", "worker") for number in (1, 2)]
-_PATHS = ["database", "amqp", "database", "amqp", *SERVICES]
+# Nothing keeps a connection to the two trigger services.
+_PATHS = ["database", "amqp", "database", "amqp", "gateway", "item-state", "job-allocator"]
 _LONGEST_FREEZE = LOST_AFTER + 2
 
 TARGETS = frozendict(
