@@ -1,5 +1,6 @@
 import sys
 
+from tests.jobs.support import Robot, define_machine, define_process
 from tests.support.deployment import clean_environment
 
 SCRIPT = "import sys; print('\\x1b[31mred\\x1b[0m \\x1b]0;title\\x07'); sys.exit(int(sys.argv[1]))"
@@ -26,6 +27,18 @@ async def test_waiting_for_a_job_fails_unless_it_is_successful(own_cli, shared):
     assert "is successful" in await own_cli.ok(f"jobs wait {job['id']}")
     assert len(await own_cli.json("machines hosts")) == 1
     await runner.stop()
+
+
+async def test_restarting_a_job_that_had_succeeded_takes_force(cli):
+    await define_process(cli.api)
+    robot = Robot(cli.api, await define_machine(cli.api))
+    await cli.ok("jobs start book")
+    [job_id] = await robot.take()
+    await robot.restarted().poll()
+    await robot.finish(job_id)
+
+    assert "with force" in await cli.fails(f"jobs restart {job_id}")
+    assert (await cli.json(f"jobs restart {job_id} --force"))["restart_of"] == job_id
 
 
 async def test_status_shows_what_waits_and_why(own_cli):

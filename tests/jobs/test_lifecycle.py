@@ -189,3 +189,6 @@ async def test_a_silent_runner_is_lost_and_its_late_success_is_made_known(yard, 
     assert (late["state"], late["output"]) == ("faulted", {"paid": 1})
     assert late["reason"].count("had succeeded") == 1
     await wait_for_alert(yard, "job_succeeded_late", folder=yard.folder)
+    refusal = await yard.refused("POST", f"/jobs/{job['id']}/restart")
+    assert (refusal["status"], refusal["code"]) == (409, "job_succeeded_late")
+    assert (await yard.post(f"/jobs/{job['id']}/restart", force=True))["restart_of"] == job["id"]

@@ -33,7 +33,7 @@ async def find(db: Reader, call: Call, id: int, locking: str = "") -> Record:
     job = await db.fetchrow(
         f"""
         SELECT id, tenant_id, folder_id, process, process_id, traceparent, state, reason,
-               ended_at, connection, given_up, reported, log_end, log_bytes
+               ended_at, connection, given_up, succeeded_late, reported, log_end, log_bytes
         FROM job WHERE id = $1 {locking}
         """,
         id,

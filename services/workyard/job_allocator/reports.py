@@ -55,8 +55,8 @@ async def _note_late_end(change: Change, job: Record, end: JobEnd) -> None:
         change.alert(troubles.about(job), "job_succeeded_late", "warning", message)
     await change.db.execute(
         "UPDATE job SET reported = true, reason = $2, exit_code = $3, output = $4, "
-        "size = size + $5 WHERE id = $1",
-        *(job["id"], reason, end.exit_code, end.output, len(end.output)),
+        "size = size + $5, succeeded_late = $6 WHERE id = $1",
+        *(job["id"], reason, end.exit_code, end.output, len(end.output), end.state == "successful"),
     )
     change.log("job.reported_late", troubles.about(job), job_id=job["id"], state=end.state)
 

@@ -35,13 +35,20 @@ async def start_jobs(call: Operator, name: Name, start: JobStart | None = None) 
 @routes.post("/jobs/{id:id}/restart", status_code=201)
 async def restart_job(call: Operator, id: int, restart: JobRestart | None = None) -> Job:
     """Creates a job with a finished one's arguments, target, priority and timers."""
+    restart = restart or JobRestart()
     async with call.service.change() as change:
         await lock_launches(change, call.tenant.id)
         job = await reading.find(change.db, call, id, "FOR KEY SHARE")  # Retention must wait.
         process = await _process_to_restart(change, job)
-        launch = _launch_for(call, process, restart.request_id if restart else None, id)
+        launch = _launch_for(call, process, restart.request_id, id)
         ids = await _jobs_of_repeat(change, launch)
         if ids is None:
+            if job["succeeded_late"] and not restart.force:
+                detail = (
+                    f"Job {id} was given up, but its runner has since said that it succeeded. "
+                    "To do its work a second time, restart it with force."
+                )
+                raise ConflictError("job_succeeded_late", detail)
             [old] = await change.db.fetch(
                 "SELECT launch.*, priority, target_machine, target_account "
                 "FROM job JOIN launch ON launch.id = launch_id WHERE job.id = $1",

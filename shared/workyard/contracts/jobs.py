@@ -134,6 +134,7 @@ class JobStart(JobOptions):
 
 
 class JobRestart(Model):
+    force: bool = Field(False, description="Also if it was given up but is known to have succeeded")
     request_id: RequestId | None = None
 
 

@@ -115,9 +115,16 @@ def kill(session: Session, id: Id) -> None:
 
 
 @app.verb("restart")
-def restart(session: Session, id: Id, wait: Wait = False) -> None:
+def restart(
+    session: Session,
+    id: Id,
+    wait: Wait = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if it was given up but had succeeded.")
+    ] = False,
+) -> None:
     """Run a finished job again, as a new job."""
-    job = session.post_once(path("jobs", id, "restart"), {})
+    job = session.post_once(path("jobs", id, "restart"), {"force": force})
     _follow_up(session, [job], wait=wait, as_list=False)
 
 

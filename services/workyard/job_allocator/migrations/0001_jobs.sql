@@ -105,6 +105,7 @@ CREATE TABLE job (
     ended_at timestamptz,
     exit_code bigint,
     output json,
+    succeeded_late boolean NOT NULL DEFAULT false,
     given_up boolean NOT NULL DEFAULT false,  -- it was ended without word from its runner
     reported boolean NOT NULL DEFAULT false,  -- its runner has said that the program is over
 
