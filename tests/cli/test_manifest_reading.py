@@ -68,6 +68,11 @@ def test_settings_can_be_shared_through_an_anchor(saved):
         ('processes:\n  p:\n    cwd: "C:\\Users"', "line 3: .*in single quotes"),
         ("processes:\n  p:\n    cwd: !env HOME", "line 3: The tag !env is unknown"),
         ("processes: {p: {command: [a], env: {A: {from_hots: B}}}}", "^[^\n]*mean 'from_host'.$"),
+        ("processes: {p: {command: [a], env: {A: {secret: s, kye: k}}}}", "^[^\n]*mean 'key'.$"),
+        (
+            "processes: {p: {command: [a], env: {A: {secret: s}}}}",
+            "^[^\n]*A.key: This is required.$",
+        ),
         ("calendars:\n  c:\n    holidays: XX", "line 3: .*No public holidays"),
         ("time_triggers:\n  t:\n    process: p\n    cron: 0 25 * * *", "line 4: .*cron"),
         ("time_triggers:\n  t:\n    cron: */5 * * * *", "line 3: .*cron expression, in quotes"),

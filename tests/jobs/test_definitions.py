@@ -135,3 +135,16 @@ async def test_history_is_forgotten_but_a_repeated_fire_is_still_known(tenant):
             tenant.tenant_id,
         )
         await until(lambda: left(1, 1, 0))
+
+
+async def test_a_bad_variable_or_quantity_gets_one_plain_sentence(yard):
+    for fields, sentence in [
+        ({"env": {"A": 5}}, "env.A: Input should be a valid string."),
+        ({"env": {"A": {"secret": "erp"}}}, "env.A.key: Field required."),
+        ({"resources": {"limits": {"cpu": "lots"}}}, "text such as 500m or 1Gi."),
+    ]:
+        detail = (await yard.refused("PUT", "/processes/bad", {"command": ["a"]} | fields))[
+            "detail"
+        ]
+        assert detail.endswith(sentence)
+        assert detail.count(": ") == 1

@@ -1,9 +1,17 @@
 """Processes, machines, accounts and jobs."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from workyard.contracts import limits
 from workyard.contracts.models import (
@@ -34,12 +42,22 @@ Runtime = Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,40}$")]
 VariableName = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
 Folders = Annotated[list[FolderName] | None, Field(description="Left out: every folder")]
 Wait = Annotated[float, Field(ge=0, le=limits.WAIT_SECONDS)]
-Quantity = (
-    Annotated[str, Field(pattern=r"^[0-9]+(\.[0-9]+)?([mkMGTPE]|[KMGTPE]i)?$")]
-    | Annotated[float, Field(ge=0, allow_inf_nan=False)]
-)
 
 DEFAULT_RUNTIME = "unattended"
+
+
+def _quantity(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError("a quantity is a number, or text such as 500m or 1Gi") from None
+
+
+Quantity = Annotated[
+    Annotated[str, Field(pattern=r"^[0-9]+(\.[0-9]+)?([mkMGTPE]|[KMGTPE]i)?$")]
+    | Annotated[float, Field(ge=0, allow_inf_nan=False)],
+    WrapValidator(_quantity),
+]
 
 
 class FromHost(Model):
@@ -55,6 +73,20 @@ class FromSecret(Model):
     key: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,253}$")]
 
 
+_TEXT = TypeAdapter[str](Text)
+
+
+def _in_its_form(value: Any) -> Any:
+    """Left to the union, a mistake would get one complaint for each form, in pydantic's terms."""
+    if isinstance(value, dict):
+        form = FromSecret if value.keys() & FromSecret.model_fields.keys() else FromHost
+        return form.model_validate(value)
+    return value if isinstance(value, FromHost | FromSecret) else _TEXT.validate_python(value)
+
+
+VariableValue = Annotated[Text | FromHost | FromSecret, BeforeValidator(_in_its_form)]
+
+
 class Resources(Model):
     """What a job's container asks of Kubernetes, such as `{"cpu": "500m", "memory": "1Gi"}`."""
 
@@ -66,7 +98,7 @@ class ProcessSpec(Model):
     description: Text = ""
     command: list[Text] = Field(min_length=1)
     cwd: Text | None = None
-    env: dict[VariableName, Text | FromHost | FromSecret] = {}
+    env: dict[VariableName, VariableValue] = {}
     image: Annotated[str, Field(pattern=r"^[!-~]{1,512}$")] | None = Field(
         None, description="Only a Kubernetes runner runs it. Left out there: Workyard's own"
     )

@@ -1,7 +1,7 @@
 """Reading a manifest, with every check that needs no server."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from workyard.cli.manifests.document import Document, Place, Problem
+from workyard.cli.manifests.document import Document, Problem
 from workyard.cli.manifests.sections import SECTIONS
 from workyard.contracts.errors import InvalidError
 from workyard.contracts.manifest import Manifest
@@ -69,21 +69,10 @@ def _validate(document: Document) -> Manifest:
     # Where text is wanted, `8080` and `1.10` are that text.
     places = {document.known_part(each["loc"]) for each in errors if each["type"] == "string_type"}
     if not (mendable := places & document.typed.keys()):
-        raise document.refusal(_most_telling([_problem(document, error) for error in errors]))
+        raise document.refusal(_problem(document, error) for error in errors)
     for place in mendable:
         reduce(getitem, place[:-1], document.value)[place[-1]] = document.typed.pop(place)
     return _validate(document)
-
-
-def _most_telling(problems: list[Problem]) -> Iterable[Problem]:
-    """A value that can take several forms has a complaint for each."""
-    outer = {place[:-1] for place, _ in problems}
-    best: dict[Place, str] = {}
-    for place, text in problems:
-        is_another_form = text == _EXPECTED["string_type"] and place in outer
-        if not is_another_form and (place not in best or "Did you mean" in text):
-            best[place] = text
-    return best.items()
 
 
 def _problem(document: Document, error: Mapping[str, Any]) -> Problem:
