@@ -50,7 +50,9 @@ class Pod:
             for name, text in files.items():
                 (folder / name).write_text(text)
         self._spawn(self.sidecar, secrets)
-        await until(lambda: self._execute(self.sidecar, self.sidecar["startupProbe"]))
+        probe = self.sidecar["startupProbe"]
+        seconds = probe["periodSeconds"] * probe["failureThreshold"]
+        await until(lambda: self._execute(self.sidecar, probe), seconds)
         self._spawn(self.main, secrets)
         await self.report("Running", {"running": {}}, {"running": {}})
         return self

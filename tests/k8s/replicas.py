@@ -144,10 +144,13 @@ class Replicas(AsyncExitStack):
         """One more, then one fewer. A Service hears of a pod's end only after the pod has."""
         for old in list(self.endpoints[name]):
             await self.add(name)
-            stopping = asyncio.create_task(old.stop())
+            old.child.terminate()
             await until(lambda old=old: self._is_unready(name, old))
             self.endpoints[name].remove(old)
-            assert await stopping == 0
+            await until(lambda old=old: old.child.poll() is not None, 180)
+            assert old.child.returncode == 0
 
     async def _is_unready(self, name, process):
-        return not await self.passes(name, process, "readinessProbe")
+        return process.child.poll() is not None or not await self.passes(
+            name, process, "readinessProbe"
+        )

@@ -14,6 +14,8 @@ from tests.support.deployment import clean_environment
 from tests.support.waiting import until
 from workyard.servers import free_port
 
+pytestmark = pytest.mark.timeout(300)
+
 WAITS = 'echo ready; until [ -e "$GO" ]; do sleep 0.05; done; echo done'
 
 
