@@ -40,6 +40,8 @@ def _safe_traceback(_logger: WrappedLogger, _level: str, entry: EventDict) -> Ev
     error = info[1] if isinstance(info, tuple) else sys.exception() if info is True else info
     if isinstance(error, BaseException):
         _FAULTS.inc()
+        while isinstance(error, BaseExceptionGroup):  # A group's own frames say nothing.
+            error = error.exceptions[0]
         entry["exception"] = type(error).__name__
         if sqlstate := getattr(error, "sqlstate", None):
             entry["sqlstate"] = sqlstate
