@@ -21,6 +21,7 @@ from workyard.kit.listing import Window
 
 _LAST_CHARACTER = "\U0010ffff"
 _EVERYTHING = AllOf()
+_FEW = 1000
 
 _OF_QUEUE = columns(
     queue_id=int, queue=by_name("(SELECT name_key FROM queue AS named WHERE named.id = queue_id)")
@@ -76,8 +77,27 @@ class Search:
                 return self._among.setdefault(field, values) == values
         return False
 
+    async def _settle_rare_prefix(self, db: Reader) -> None:
+        """Walking by id soon meets a common prefix, but reads the whole queue for a rare one."""
+        prefix = self._prefixes.get("reference")
+        if not prefix or self._among.keys() - {"status"}:
+            return
+        rows = await db.fetch(
+            """
+            SELECT id FROM unnest($1::bigint[]) AS queue (queue_id), LATERAL (
+                SELECT id FROM item
+                WHERE queue_id = queue.queue_id AND reference >= $2 AND reference < $3
+                ORDER BY reference LIMIT $4) AS matches
+            LIMIT $4
+            """,
+            *(self._queue_ids, prefix, prefix + _LAST_CHARACTER, _FEW),
+        )
+        if len(rows) < _FEW:
+            self._among["id"] = [row["id"] for row in rows] or [0]
+
     async def find(self, db: Reader, window: Window) -> list[tuple[int, int]]:
         """Return (queue id, item id) pairs, in the window's order."""
+        await self._settle_rare_prefix(db)
         arguments: list[Any] = [window.after, window.before, window.limit, window.offset]
         order = filtering.order_by(window.order, _SEARCHABLE)
         # With a key, the few matches are found first. Walking by id would read the whole queue.
