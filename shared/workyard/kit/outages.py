@@ -1,5 +1,6 @@
 """Telling an outage from a fault, and waiting it out."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable
 
@@ -82,6 +83,10 @@ async def patiently[T](activity: str, attempt: Callable[[], Awaitable[T]]) -> T:
         async for trial in retrying:
             with trial:
                 result = await attempt()
+            # A cancelled attempt whose clean-up fails, as a rollback does on a lost connection,
+            # raises that failure instead. Going on would keep the process from ever stopping.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError
     finally:
         _waiting.subtract(awaited)
     for outage in awaited:
