@@ -47,9 +47,10 @@ PREPARE = f"""
         ARRAY(SELECT (key, item_id, digest) FROM retired_key
               WHERE queue_id = queue.id AND key = ANY ($5)
                 AND EXISTS (SELECT FROM retired_key WHERE queue_id = queue.id)) AS retired_keys,
-        ARRAY(SELECT (reference, item_id) FROM taken_reference
-              WHERE queue.unique_reference AND queue_id = queue.id
-                AND reference = ANY ($7::text[])) AS references,
+        ARRAY(SELECT (reference, item_id) FROM unnest($7::text[]) AS sent (name), LATERAL (
+                  SELECT * FROM taken_reference
+                  WHERE queue_id = queue.id AND reference = sent.name OFFSET 0) AS taken
+              WHERE queue.unique_reference) AS references,
         ARRAY(SELECT (caller, request_id, digest, reply)
               FROM unnest($8::text[], $9::text[]) AS sent (by, id), LATERAL (
                   SELECT * FROM request WHERE caller = sent.by AND request_id = sent.id
