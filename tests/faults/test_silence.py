@@ -44,6 +44,7 @@ async def test_one_timeout_replaces_every_silent_connection_and_frees_its_locks(
     with pytest.raises(check=is_outage):
         await take_the_lock(then=silence)
     assert await asyncio.gather(*(take_the_lock() for _ in range(4))) == [1] * 4
+    assert not [task for task in asyncio.all_tasks() if task.get_coro().__name__ == "close"]
 
 
 async def test_a_transaction_that_was_ended_while_frozen_counts_as_an_outage(shared, monkeypatch):

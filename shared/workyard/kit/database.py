@@ -1,13 +1,14 @@
 """Connections to one service's schema."""
 
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from typing import Any
 
 import asyncpg
 from asyncpg import Record
 from msgspec import Raw
 
+from workyard.kit import shares
 from workyard.kit.config import Connections, load
 
 type Connection = asyncpg.Connection[Record] | asyncpg.pool.PoolConnectionProxy[Record]
@@ -51,6 +52,12 @@ async def _nothing_to_reset(_connection: Connection) -> None:
     """Sessions hold no state of their own, so a release needs no round trip."""
 
 
+class _Pooled(asyncpg.Connection):  # type: ignore[type-arg]  # generic only in the stubs
+    async def close(self, *, timeout: float | None = None) -> None:
+        """The pool closes connections that may be silent, so it must not wait for an answer."""
+        self.terminate()
+
+
 class Database:
     """A pool that connects on demand and never waits without a limit."""
 
@@ -59,6 +66,7 @@ class Database:
         query_seconds = 2 * load(Connections).silence_limit
         self._pool = asyncpg.create_pool(
             url,
+            connection_class=_Pooled,
             min_size=0,
             max_size=size,
             timeout=CONNECT_SECONDS,
@@ -80,7 +88,11 @@ class Database:
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
-        async with self._pool.acquire(timeout=CONNECT_SECONDS) as connection:
+        share = shares.current.get()
+        async with (
+            share.turn(CONNECT_SECONDS) if share else nullcontext(),
+            self._pool.acquire(timeout=CONNECT_SECONDS) as connection,
+        ):
             try:
                 yield connection
             except TimeoutError:
