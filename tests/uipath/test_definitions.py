@@ -75,7 +75,7 @@ async def test_an_excluded_date_is_a_midnight(uipath):
     calendar = {"Name": unique("calendar"), "TimeZoneId": "Tokyo Standard Time"}
     noon = calendar | {"ExcludedDates": ["2030-01-01T03:00:00Z"]}
     assert "midnight" in (await uipath.refused("POST", "Calendars", noon))[2]
-    dates = ["2030-01-01T00:00:00Z", "2030-05-04T15:00:00Z"]
+    dates = ["2029-12-31T19:00:00-05:00", "2030-05-04T15:00:00Z"]
     made = await uipath.post("Calendars", **calendar, ExcludedDates=dates)
     assert made["ExcludedDates"] == ["2030-01-01T00:00:00Z", "2030-05-05T00:00:00Z"]
 

@@ -77,11 +77,12 @@ def of_calendar(calendar: Fields, current_zone: str | None = None) -> Settings:
 
 
 def _day(text: str, zone: str | None) -> date:
-    """A day is written as its midnight: as it stands, or else in the calendar's zone."""
+    """A day is written as its midnight: as it stands, in UTC, or in the calendar's zone."""
     try:
         moment = datetime.fromisoformat(text)
-        if moment.time() != time() and moment.tzinfo and zone:
-            moment = moment.astimezone(zone_named(zone))
+        for other in ("UTC", zone):
+            if moment.time() != time() and moment.tzinfo and other:
+                moment = moment.astimezone(zone_named(other))
     except ValueError, OverflowError:
         raise invalid(f"ExcludedDates: {text[:40]!r} is not like 2027-12-25T00:00:00Z.") from None
     if moment.time() != time():
