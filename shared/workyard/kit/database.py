@@ -1,14 +1,13 @@
 """Connections to one service's schema."""
 
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import asyncpg
 from asyncpg import Record
 from msgspec import Raw
 
-from workyard.kit import shares
 from workyard.kit.config import Connections, load
 
 type Connection = asyncpg.Connection[Record] | asyncpg.pool.PoolConnectionProxy[Record]
@@ -88,11 +87,7 @@ class Database:
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
-        share = shares.current.get()
-        async with (
-            share.turn(CONNECT_SECONDS) if share else nullcontext(),
-            self._pool.acquire(timeout=CONNECT_SECONDS) as connection,
-        ):
+        async with self._pool.acquire(timeout=CONNECT_SECONDS) as connection:
             try:
                 yield connection
             except TimeoutError:
