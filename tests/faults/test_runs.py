@@ -5,7 +5,11 @@ from tests.faults.run import run
 from tests.faults.schedule import Fault
 from tests.support.deployment import Deployment
 
-pytestmark = pytest.mark.timeout(600)
+pytestmark = [
+    pytest.mark.timeout(600),
+    # aio-pika warns when a connection that failed to open is collected on another thread.
+    pytest.mark.filterwarnings("ignore:coroutine 'Connection.close' was never awaited"),
+]
 
 
 @pytest.fixture
