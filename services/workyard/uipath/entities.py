@@ -112,7 +112,7 @@ class Entity[Row]:
     async def by_name(self, visit: Visit, names: Sequence[str | None]) -> dict[str, Any]:
         """A role that cannot list these things gets none, and so sees null for their ids."""
         with suppress(ForbiddenError):
-            rows = await self.having(visit, "name", [name for name in names if name])
+            rows: list[Any] = await self.having(visit, "name", [name for name in names if name])
             return {name_key(row.name): row for row in rows}
         return {}
 
