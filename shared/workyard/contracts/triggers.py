@@ -28,7 +28,7 @@ FireCause = Literal["schedule", "catch_up", "queue", "manual"]
 class TriggerSpec(JobOptions):
     description: Text = ""
     process: Name
-    time_zone: TimeZone | None = Field(None, description="Left out: the tenant's")
+    time_zone: TimeZone | None = Field(None, description="Left out: as it is, or the tenant's")
     calendar: Name | None = None
     stop_outside_working_time: bool = False
     enabled: bool | None = Field(None, description="Left out, it keeps its value")
