@@ -7,6 +7,7 @@ item was handled exactly once.
 import asyncio
 import gc
 import multiprocessing
+import statistics
 import time
 import uuid
 from collections.abc import AsyncIterator
@@ -18,8 +19,16 @@ from multiprocessing.connection import Connection
 import aio_pika
 import msgspec
 
-from benchmarks.pgqueuer_peer import payload, time_concurrently
+from benchmarks.pgqueuer_peer import (
+    LATENCY_PAUSE_S,
+    LATENCY_WARM_UP,
+    connect,
+    payload,
+    time_concurrently,
+)
 from workyard.client import AsyncClient, AsyncQueue, Client, WorkItem
+
+_ITEM_TABLES = ("item", "waiting", "running", "outcome", "request")
 
 type Figures = dict[str, float]
 
@@ -30,6 +39,8 @@ class Run:
     items: int
     batch_size: int = 1000
     keyed: bool = False
+    per_message: int = 0
+    """Add over RabbitMQ, with this many items in a message."""
 
     @property
     def access(self) -> tuple[str, str]:
@@ -46,6 +57,10 @@ async def new_queue(run: Run) -> AsyncIterator[AsyncQueue]:
         queue = client.queue(f"bench-{uuid.uuid4().hex}")
         await queue.define()
         yield queue
+        # As the peers drop their database. The next run starts on empty tables.
+        await client.request("DELETE", f"/queues/{queue.name}", force=True)
+    async with connect(run.variables["WORKYARD_DATABASE_URL"]) as db:
+        await db.execute(f"TRUNCATE {', '.join(f'item_state.{name}' for name in _ITEM_TABLES)}")
 
 
 def worker_main(access: tuple[str, str], queue_name: str, batch: int, pipe: Connection) -> None:
@@ -128,18 +143,71 @@ async def subscriber(run: Run) -> AsyncIterator[asyncio.Event]:
         await asyncio.wait_for(all_heard.wait(), 60)
 
 
-async def bulk(run: Run) -> Figures:
-    batches = batched(range(run.items), 1000, strict=False)
-    async with new_queue(run) as queue, subscriber(run):
+async def add_over_http(run: Run, queue: AsyncQueue) -> None:
+    """As for the peer, two batches of a thousand are in flight."""
+    rows = map(run.row, range(run.items))
+    await time_concurrently(2, lambda: queue.add_many(rows, batch_size=1000))
 
-        async def add() -> None:
+
+async def add_over_rabbitmq(run: Run, queue: AsyncQueue) -> None:
+    """Persistent, confirmed messages without ids. It returns when all items are stored."""
+    batches = batched(range(run.items), run.per_message, strict=False)
+    async with await aio_pika.connect(run.variables["WORKYARD_AMQP_URL"]) as connection:
+        exchange = await (await connection.channel()).get_exchange("workyard.items.default")
+
+        async def publish() -> None:
             for batch in batches:
-                await queue.add_many(map(run.row, batch))
+                rows = [run.row(number) for number in batch]
+                body = msgspec.json.encode(rows if run.per_message > 1 else rows[0])
+                await exchange.publish(aio_pika.Message(body, delivery_mode=2), queue.name)
 
-        add_s = await time_concurrently(2, add)
+        await time_concurrently(2 if run.per_message > 1 else 64, publish)
+    while (await queue.stats()).added < run.items:
+        await asyncio.sleep(0.02)
+
+
+async def bulk(run: Run) -> Figures:
+    add = add_over_rabbitmq if run.per_message else add_over_http
+    async with new_queue(run) as queue, subscriber(run):
+        add_s = await time_concurrently(1, lambda: add(run, queue))
         drain_s = await drain(run, queue)
     return {
         "add_per_s": round(run.items / add_s),
         "drain_per_s": round(run.items / drain_s),
         "life_cycle_per_s": round(run.items / (add_s + drain_s)),
     }
+
+
+async def single(run: Run) -> Figures:
+    numbers = iter(range(run.items))
+    async with new_queue(run) as queue, subscriber(run):
+
+        async def add() -> None:
+            for number in numbers:
+                await queue.add(msgspec.Raw(payload(number)))
+
+        add_s = await time_concurrently(64, add)
+        await drain(run, queue)  # Only to check that every item arrived.
+    return {"add_per_s": round(run.items / add_s)}
+
+
+async def latency(run: Run) -> Figures:
+    total, handled, delays_ms = LATENCY_WARM_UP + run.items, [], []
+    starts: asyncio.Queue[float] = asyncio.Queue()
+
+    async def handle(item: WorkItem) -> None:
+        starts.put_nowait(time.perf_counter())
+        handled.append(item.payload["n"])
+
+    async with new_queue(run) as queue, subscriber(run):
+        worker = asyncio.create_task(queue.work(handle, forever=True))
+        for number in range(total):
+            await asyncio.sleep(LATENCY_PAUSE_S)
+            before = time.perf_counter()
+            await queue.add(msgspec.Raw(payload(number)))
+            delays_ms.append((await starts.get() - before) * 1000)
+        worker.cancel()
+        await asyncio.wait([worker])
+        await verify(queue, handled, total)
+    percentiles = statistics.quantiles(delays_ms[LATENCY_WARM_UP:], n=100, method="inclusive")
+    return {"p50_ms": round(percentiles[49], 2), "p99_ms": round(percentiles[98], 2)}

@@ -1,4 +1,5 @@
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -17,6 +18,7 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session")
 def servers(pytestconfig):
     """Started once. Tests that stop one of them start it again."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that they are stopped then too
     folder = Path(tempfile.mkdtemp(prefix="workyard-tests-"))
     oldest = pytestconfig.getoption("oldest_servers")
     postgres = Postgres(folder / "postgres", oldest=oldest)

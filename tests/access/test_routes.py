@@ -73,6 +73,7 @@ GET    /jobs                           AORV    200 403
 GET    /jobs/{id}                      AORV    404 404
 GET    /jobs/{id}/log                  AORV    404 404
 POST   /jobs/{id}/log                  AN      404 404
+PUT    /jobs/{id}/output               -       403 403
 POST   /jobs/{id}/stop                 AO      404 404
 POST   /jobs/{id}/kill                 AO      404 404
 POST   /jobs/{id}/finish               AN      404 404

@@ -196,3 +196,13 @@ async def test_only_the_request_that_started_an_item_gets_its_claim(queue, yard)
     reordered = {"request_id": "first", "start": True, "key": "k", "payload": {}}
     assert (await yard.post(f"{queue.path}/items", **reordered))["claim"] == first["claim"]
     assert (await queue.add(key="k", start=True, request_id="second"))["claim"] is None
+
+
+async def test_keys_and_references_hold_any_text(new_queue):
+    queue = await new_queue(unique_reference=True)
+    for texts in (["NULL", "a,b", "{x}", " é "], ['"', "\\", "\n\x1e", "\\u0041", "null"]):
+        rows = [{"key": text, "reference": text, "payload": text} for text in texts]
+        first = await queue.add_many(rows)
+        assert await queue.add_many(rows) == first
+        claimed = await queue.claim(9)
+        assert [{name: item[name] for name in rows[0]} for item in claimed] == rows

@@ -21,7 +21,8 @@ async def test_a_job_that_ends_abandons_what_it_holds_and_loses_its_key(queue, y
     )
 
     abandoned = await yard.wait_for(f"/items/{held['id']}", status="abandoned")
-    assert abandoned["job_id"] == job["id"]
+    assert [item["id"] for item in await queue.items(job_id=job["id"])] == [done["id"], held["id"]]
+    assert await queue.items(job_id=job["id"], status="abandoned") == [abandoned]
 
     async def refused():
         return (await as_job.api.call("POST", f"{queue.path}/claim", {"limit": 0})).status == 401

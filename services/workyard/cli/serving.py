@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 
 from workyard.cli import event_loop
 from workyard.contracts.addresses import PATHS
@@ -31,11 +30,7 @@ def blueprints(names: Sequence[str]) -> list[Blueprint]:
 
 
 def gateway() -> hosting.Gateway:
-    views = [
-        import_module(f"workyard.{name}.view").open_view
-        for name in _VIEWS
-        if (Path(__file__).parents[1] / name / "view.py").exists()
-    ]
+    views = [import_module(f"workyard.{name}.view").open_view for name in _VIEWS]
     return partial(import_module("workyard.gateway.service").open_gateway, views)
 
 

@@ -17,7 +17,7 @@ from workyard.kit import problems
 from workyard.kit.config import Config
 from workyard.kit.hosting import Extras
 from workyard.kit.peers import Peers
-from workyard.kit.routing import reply
+from workyard.kit.replies import reply
 
 type View = Callable[[str, bytes], AbstractAsyncContextManager[Sequence[BaseRoute]]]
 """Another face of the API, which it calls with its users' keys.

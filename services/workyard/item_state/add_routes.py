@@ -16,7 +16,8 @@ from workyard.item_state import group_commit, messages, reading
 from workyard.item_state.adding import QueueAddress, Stored
 from workyard.item_state.planning import Added, Addition
 from workyard.kit.access import Call, allow
-from workyard.kit.routing import api_router, reads_own_body, reply
+from workyard.kit.replies import reply
+from workyard.kit.routing import api_router, reads_own_body
 
 routes = api_router("Items")
 
@@ -73,7 +74,7 @@ async def _add(
         rows, call.caller, on_error, request_id, digest.digest(), call.traceparent, len(body)
     )
     address = QueueAddress(call.tenant.id, call.folder.id, name)
-    stored = await group_commit.add(call.service, address, addition)
+    stored = await group_commit.add_in_any_order(call.service, address, addition)
     added = stored.results[addition]
     if added.refusal:
         raise added.refusal

@@ -19,7 +19,7 @@ from workyard.contracts.values import name_key
 from workyard.item_state import counters, deferral, expiry, item_log
 from workyard.item_state.planning import Added, Addition, FirstUse, Planner, Request
 from workyard.item_state.queues import StoredQueue, definitions
-from workyard.kit.database import Connection, columns
+from workyard.kit.database import Connection, array_text, columns
 from workyard.kit.service import OUTBOX, Service
 from workyard.kit.tracing import new_traceparent
 
@@ -38,16 +38,16 @@ PREPARE = f"""
         ARRAY(SELECT nextval('item_id') FROM generate_series(1, $4)) AS ids,
         ARRAY(SELECT (sent.key, first.id, first.reference, first.priority, first.defer_until,
                       first.deadline, first.sent_digest, first.payload)
-              FROM unnest($5::text[], $6::integer[]) AS sent (key, size), LATERAL (
+              FROM unnest($5::text::text[], $6::text::integer[]) AS sent (key, size), LATERAL (
                   SELECT id, reference, priority::text, defer_until, deadline, sent_digest,
                          CASE WHEN octet_length(payload::text) <= {_RESPELLING} * sent.size + 4096
                               THEN convert_to(payload::text, 'UTF8') END AS payload
                   FROM item WHERE queue_id = queue.id AND key = sent.key AND retry_number = 0
                   OFFSET 0) AS first) AS keys,
         ARRAY(SELECT (key, item_id, digest) FROM retired_key
-              WHERE queue_id = queue.id AND key = ANY ($5)
+              WHERE queue_id = queue.id AND key = ANY ($5::text[])
                 AND EXISTS (SELECT FROM retired_key WHERE queue_id = queue.id)) AS retired_keys,
-        ARRAY(SELECT (reference, item_id) FROM unnest($7::text[]) AS sent (name), LATERAL (
+        ARRAY(SELECT (reference, item_id) FROM unnest($7::text::text[]) AS sent (name), LATERAL (
                   SELECT * FROM taken_reference
                   WHERE queue_id = queue.id AND reference = sent.name OFFSET 0) AS taken
               WHERE queue.unique_reference) AS references,
@@ -58,25 +58,37 @@ PREPARE = f"""
     FROM queue WHERE tenant_id = $1 AND folder_id = $2 AND name_key = $3
     """
 
+_BETWEEN_PAYLOADS = b"\x1e"  # JSON cannot hold it.
+
+
+def _for_each_row(values: str) -> str:
+    """An array in which a single value stands for all rows."""
+    return f"""CASE WHEN cardinality({values}) > 1 THEN {values}
+                    ELSE array_fill(({values})[1], ARRAY[$25::integer]) END"""
+
+
+_PRIORITY = f"unnest({_for_each_row('$7::text[]::priority[]')})"
+
 # An array that is too short is padded with nulls, so a column that no row uses is sent empty.
 _INSERT = f"""
     WITH q AS MATERIALIZED (SELECT * FROM enter_queue($1, $2, NULL, NULL)),
     stored AS (
         INSERT INTO item (queue_id, created_at, id, payload, priority, defer_until, deadline,
                           key, reference, created_by, traceparent)
-        SELECT (SELECT id FROM q), $3::timestamptz, unnest($4::bigint[]),
-               convert_from(unnest($5::bytea[]), 'UTF8')::json, unnest($7::text[])::priority,
-               unnest($8::timestamptz[]), unnest($9::timestamptz[]), unnest($10::text[]),
-               unnest($11::text[]), unnest($12::text[]), unnest($13::text[])
+        SELECT (SELECT id FROM q), $3::timestamptz, unnest($4::text::bigint[]),
+               unnest(string_to_array(convert_from($5, 'UTF8'), chr({_BETWEEN_PAYLOADS[0]})))::json,
+               {_PRIORITY}, unnest($8::timestamptz[]), unnest($9::timestamptz[]),
+               unnest($10::text::text[]), unnest($11::text::text[]),
+               unnest({_for_each_row("$12::text[]")}), unnest({_for_each_row("$13::text[]")})
     ), new AS MATERIALIZED (
-        SELECT id, size, priority::priority, defer_until, key, reference, claim, holder, job_id,
+        SELECT id, size, priority, defer_until, key, reference, claim, holder, job_id,
                worker, coalesce(defer_until > $3, false) AS deferred,
                coalesce(deadline, (SELECT $3 + make_interval(secs => sla) FROM q)) AS deadline
-        FROM (SELECT unnest($4) AS id, unnest($6::integer[]) AS size, unnest($7) AS priority,
-                     unnest($8) AS defer_until, unnest($9) AS deadline, unnest($10) AS key,
-                     unnest($11) AS reference, unnest($14::text[]) AS claim,
-                     unnest($15::text[]) AS holder, unnest($16::bigint[]) AS job_id,
-                     unnest($17::text[]) AS worker) AS sent
+        FROM (SELECT unnest($4::bigint[]) AS id, unnest($6::text::integer[]) AS size,
+                     {_PRIORITY} AS priority, unnest($8) AS defer_until, unnest($9) AS deadline,
+                     unnest($10::text[]) AS key, unnest($11::text[]) AS reference,
+                     unnest($14::text[]) AS claim, unnest($15::text[]) AS holder,
+                     unnest($16::bigint[]) AS job_id, unnest($17::text[]) AS worker) AS sent
     ), queued AS (
         INSERT INTO waiting
         SELECT $1, id, priority, 0, size, deferred, defer_until, deadline, key, reference
@@ -85,7 +97,7 @@ _INSERT = f"""
         INSERT INTO running
         SELECT $1, id, priority, 0, size, NULL, deadline, $3, $3, NULL, job_id, claim, holder,
                worker, key, reference
-        FROM new WHERE claim IS NOT NULL
+        FROM new WHERE claim IS NOT NULL AND cardinality($14) > 0
     ), taken AS (
         INSERT INTO taken_reference
         SELECT $1, reference, id FROM new WHERE (SELECT unique_reference FROM q)
@@ -160,7 +172,8 @@ async def _prepare(
     found = await db.fetchrow(
         PREPARE,
         *(address.tenant_id, address.folder_id, name_key(address.name), len(rows)),
-        *(list(sizes), list(sizes.values()), [row.reference for row in rows if row.reference]),
+        *(array_text(list(sizes)), array_text(list(sizes.values()))),
+        array_text([row.reference for row in rows if row.reference]),
         *columns(requests, 2),
     )
     if found is None:
@@ -219,18 +232,25 @@ def _arguments(
     payloads = [row.payload for row in rows]
     return [
         *(stored.queue.id, stored.queue.version, stored.created_at),
-        *(ids, payloads, list(map(len, payloads)), [row.priority for row in rows]),
+        *(array_text(ids), _BETWEEN_PAYLOADS.join(payloads), array_text(list(map(len, payloads)))),
+        _once_if_equal([row.priority for row in rows]),
         _unless_unused([row.defer_until for row in rows]),
         _unless_unused([row.deadline for row in rows]),
-        _unless_unused([row.key for row in rows]),
-        _unless_unused([row.reference for row in rows]),
-        *(users, traces, *columns(starts, 4), *columns(remembered, 4)),
+        array_text(_unless_unused([row.key for row in rows])),
+        array_text(_unless_unused([row.reference for row in rows])),
+        *(_once_if_equal(users), _once_if_equal(traces)),
+        *(*columns(starts, 4), *columns(remembered, 4)),
         *columns([(type(event).__name__, trace, encode(event)) for trace, event in events], 3),
+        len(rows),
     ]
 
 
 def _unless_unused[T](column: list[T]) -> list[T]:
     return column if any(column) else []
+
+
+def _once_if_equal(column: list[str]) -> list[str]:
+    return column[:1] if column.count(column[0]) == len(column) else column
 
 
 def _refs(ids: list[int], rows: list[NewItem]) -> list[ItemRef]:

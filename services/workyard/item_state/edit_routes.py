@@ -17,7 +17,8 @@ from workyard.item_state.bulk import Bulk
 from workyard.item_state.editing import Edit
 from workyard.item_state.planning import check_payload, check_times
 from workyard.kit.access import Call, Operator, allow
-from workyard.kit.routing import api_router, reads_own_body, reply
+from workyard.kit.replies import reply
+from workyard.kit.routing import api_router, reads_own_body
 
 routes = api_router("Items")
 review_routes = api_router("Reviews")

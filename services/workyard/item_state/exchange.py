@@ -15,18 +15,19 @@ from workyard.contracts.items import ReferencePrefix, Report
 from workyard.contracts.values import LONGEST_DURATION
 from workyard.item_state import counters, deferral, item_log
 from workyard.item_state.queues import StoredQueue
-from workyard.kit.database import Connection
+from workyard.kit.database import Connection, array_text
 from workyard.kit.keys import Caller
 from workyard.kit.service import OUTBOX, Service
 
 # The rest of a reply's 16 MiB is room for the other fields of a thousand items.
 _PAYLOAD_BYTES = 12 * limits.MIB
 _NOW = "(SELECT now FROM q)"
+_ANY_SETBACK = "cardinality($18::text[]) > 0"  # Without one, whole steps are skipped.
 
 _RECORD_RESULTS = f"""
     report AS (
-        SELECT unnest($14::bigint[]) AS id, unnest($15::text[]) AS claim,
-               unnest($16::text[]) AS status, unnest($17::bytea[]) AS output,
+        SELECT unnest($14::text::bigint[]) AS id, unnest($15::text::text[]) AS claim,
+               unnest($16::text::text[]) AS status, unnest($17::bytea[]) AS output,
                unnest($18::text[]) AS error_type, unnest($19::bytea[]) AS error,
                unnest($20::timestamptz[]) AS defer_until, unnest($21::timestamptz[]) AS deadline
     ), ended AS (
@@ -34,20 +35,21 @@ _RECORD_RESULTS = f"""
         DELETE FROM running AS r USING report AS p
         WHERE r.id BETWEEN p.id AND p.id AND r.queue_id = (SELECT id FROM q)
           AND coalesce(r.claim = p.claim, r.holder = $5)
-        RETURNING r.*, p.output, p.error_type, p.error,
-            p.defer_until AS new_defer_until, coalesce(p.deadline, r.deadline) AS new_deadline,
-            CASE WHEN p.status = 'abandoned' THEN $22::text END AS abandoned_because,
-            CASE WHEN r.retry_number < (SELECT max_retries FROM q)
+        -- What every row needs comes first: each later step reads only as far as it must.
+        RETURNING r.id, CASE WHEN r.retry_number < (SELECT max_retries FROM q)
                   AND (p.error_type = 'application'
                        OR p.status = 'abandoned' AND (SELECT retry_abandoned FROM q))
-                 THEN 'retried' ELSE p.status END AS status
+                 THEN 'retried' ELSE p.status END AS status,
+            r.key, r.reference, p.error_type, r.priority, r.started_at, r.claim, r.holder, r.worker,
+            r.job_id, r.defer_until, r.deadline, r.progress, p.output, p.error, r.retry_number,
+            r.size, p.defer_until AS new_defer_until, p.deadline AS new_deadline
     ), finished AS (
         INSERT INTO outcome (queue_id, id, ended_at, priority, defer_until, deadline, started_at,
                              job_id, status, ended_as, claim, holder, worker, progress, output,
                              error_type, error, abandoned_because, reviewer)
-        SELECT queue_id, id, {_NOW}, priority, defer_until, deadline, started_at, job_id, status,
+        SELECT $1, id, {_NOW}, priority, defer_until, deadline, started_at, job_id, status,
                status, claim, holder, worker, progress, convert_from(output, 'UTF8')::json,
-               error_type, convert_from(error, 'UTF8')::json, abandoned_because,
+               error_type, convert_from(error, 'UTF8')::json, $22::text,
                CASE WHEN status IN ('failed', 'abandoned') THEN (SELECT reviewer FROM q) END
         FROM ended WHERE status <> 'postponed'
         RETURNING status, ended_as, error_type, abandoned_because, started_at, ended_at
@@ -62,7 +64,7 @@ _RECORD_RESULTS = f"""
                e.deadline, 'workyard', i.traceparent, e.key, e.reference, i.payload
         FROM q, ended AS e,
              LATERAL (SELECT * FROM item WHERE queue_id = $1 AND id = e.id OFFSET 0) AS i
-        WHERE e.status = 'retried'
+        WHERE e.status = 'retried' AND {_ANY_SETBACK}
         RETURNING id, priority, retry_number, octet_length(payload::text) AS size, defer_until,
                   deadline, key, reference
     ), back AS (
@@ -71,8 +73,9 @@ _RECORD_RESULTS = f"""
                defer_until, deadline, key, reference
         FROM (SELECT * FROM retries
               UNION ALL
-              SELECT id, priority, retry_number, size, new_defer_until, new_deadline, key, reference
-              FROM ended WHERE status = 'postponed') AS again
+              SELECT id, priority, retry_number, size, new_defer_until,
+                     coalesce(new_deadline, deadline), key, reference
+              FROM ended WHERE status = 'postponed' AND {_ANY_SETBACK}) AS again
         RETURNING deferred
     ), postponements AS (
         INSERT INTO history (queue_id, item_id, by_user, claim, holder,
@@ -81,8 +84,9 @@ _RECORD_RESULTS = f"""
         FROM ended, LATERAL (VALUES
             (started_at, 'claimed', 'new', 'in_progress', json_build_object('job_id', job_id)),
             ({_NOW}, 'postponed', 'in_progress', 'new',
-             json_build_object('defer_until', new_defer_until, 'deadline', new_deadline))) AS step
-        WHERE status = 'postponed'
+             json_build_object('defer_until', new_defer_until,
+                               'deadline', coalesce(new_deadline, deadline)))) AS step
+        WHERE status = 'postponed' AND {_ANY_SETBACK}
     ), job_facts AS (
         INSERT INTO job_fact
         SELECT $3, $1, 'had_result' FROM ended
@@ -105,7 +109,7 @@ _TAKE_ITEMS = f"""
             SELECT ctid
             FROM (SELECT ctid, sum(size) OVER (ROWS UNBOUNDED PRECEDING) AS total FROM head) AS h
             WHERE total <= {_PAYLOAD_BYTES}))
-        RETURNING *
+        RETURNING id, key, reference, priority, deadline, defer_until, retry_number, size
     ), started AS (
         INSERT INTO running
         SELECT $1, id, priority, retry_number, size, defer_until, deadline, {_NOW}, {_NOW},
@@ -132,7 +136,7 @@ def _item_event(name: str, items: str, **fields: str) -> str:
 def _trouble(status: str, severity: str, what_happened: str) -> str:
     return _event(
         "TroubleSeen",
-        f"ended WHERE status = '{status}'",
+        f"ended WHERE status = '{status}' AND {_ANY_SETBACK}",
         code=f"'items_{status}'",
         severity=f"'{severity}'",
         message=f"format('Items of queue ''%s'' {what_happened}, such as item %s.', "
@@ -150,7 +154,11 @@ _EVENTS = " UNION ALL ".join(
         ),
         _item_event("ItemAdded", "SELECT id, key, reference FROM retries"),
         _item_event("ItemStarted", "SELECT id, key, reference FROM taken", job_id="$3"),
-        _event("ItemsReady", "ended WHERE status = 'postponed'", queue="(SELECT name FROM q)"),
+        _event(
+            "ItemsReady",
+            f"ended WHERE status = 'postponed' AND {_ANY_SETBACK}",
+            queue="(SELECT name FROM q)",
+        ),
         _trouble("failed", "warning", "have failed"),
         _trouble("abandoned", "error", "were abandoned"),
     ]
@@ -195,9 +203,9 @@ STATEMENT = f"""
     -- The last row sums up the call.
     SELECT NULL, json_build_object(
                'now', {_NOW}, 'ready', ready, 'deferred', deferred,
-               'retried', ARRAY(SELECT id FROM ended WHERE status = 'retried'),
+               'retried', ARRAY(SELECT id FROM ended WHERE status = 'retried' AND {_ANY_SETBACK}),
                'retries', ARRAY(SELECT id FROM retries),
-               'recorded', CASE WHEN ended < cardinality($14) THEN ARRAY(SELECT id FROM ended) END),
+               'recorded', CASE WHEN ended < $23::integer THEN ARRAY(SELECT id FROM ended) END),
            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
     FROM moved
     """
@@ -249,20 +257,22 @@ class Exchange:
             *(wanted.limit, wanted.lease, wanted.nonce, request_digest(self.queue)),
             *(None if prefix else reference, prefix),
             *self._report_columns(),
-            self.abandoned_because,
+            *(self.abandoned_because, len(self.reports)),
         )
         self.summary = decode(self.taken.pop()[1], Summary)
 
-    def _report_columns(self) -> list[list[Any]]:
+    def _report_columns(self) -> list[Any]:
         # In the order of their ids, so that two calls cannot deadlock.
         reports = sorted(self.reports, key=lambda report: report.id)
-        columns: list[list[Any]] = [
-            [report.id for report in reports],
-            [report.claim for report in reports],
-            [self._status(report) for report in reports],
-            [None if report.output == NULL else report.output for report in reports],
+        statuses = [self._status(report) for report in reports]
+        outputs = [None if report.output == NULL else report.output for report in reports]
+        columns = [
+            array_text([report.id for report in reports]),
+            array_text([report.claim for report in reports]),
+            array_text(statuses),
+            outputs if any(outputs) else [],
         ]
-        if all(status == "successful" for status in columns[2]):
+        if statuses.count("successful") == len(statuses):
             return [*columns, [], [], [], []]  # An empty array is read as nulls.
         return [
             *columns,

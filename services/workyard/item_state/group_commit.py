@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from contextlib import suppress
 from functools import cache
 
 from workyard.contracts import limits
@@ -11,6 +12,8 @@ from workyard.item_state.adding import QueueAddress, Stored
 from workyard.item_state.planning import Addition
 from workyard.kit.outages import is_outage
 from workyard.kit.service import Service
+
+_LARGE = 200
 
 type _Entry = tuple[Addition, asyncio.Future[Stored]]
 
@@ -40,7 +43,7 @@ class _Line:
 
     async def _write(self, group: list[_Entry]) -> None:
         try:
-            stored = await self._store([addition for addition, _ in group])
+            stored = await _store(self._service, self._address, [addition for addition, _ in group])
         except Exception as error:
             if len(group) > 1 and not isinstance(error, WorkyardError) and not is_outage(error):
                 for entry in group:  # One bad add must not fail its neighbours.
@@ -50,18 +53,26 @@ class _Line:
                 if not future.done():
                     future.set_exception(error)
             return
-        stored.announce(self._service)
         for _, future in group:
             if not future.done():
                 future.set_result(stored)
 
-    async def _store(self, additions: list[Addition]) -> Stored:
-        async with self._service.db.connection() as db:
-            while True:
-                try:
-                    return await adding.store(self._service, db, self._address, additions)
-                except adding.LOST_A_RACE:
-                    continue
+
+async def _store(service: Service, address: QueueAddress, additions: list[Addition]) -> Stored:
+    async with service.db.connection() as db:
+        while True:
+            with suppress(*adding.LOST_A_RACE):
+                stored = await adding.store(service, db, address, additions)
+                break
+    stored.announce(service)
+    return stored
+
+
+async def add_in_any_order(service: Service, address: QueueAddress, addition: Addition) -> Stored:
+    """A large batch gains nothing from sharing a commit, so it does not wait for its turn."""
+    if len(addition.rows) < _LARGE:
+        return await add(service, address, addition)
+    return await _store(service, address, [addition])
 
 
 @cache

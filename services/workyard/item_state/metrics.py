@@ -1,6 +1,6 @@
 """What Prometheus reads about queues."""
 
-from workyard.item_state.statistics import _FROM, _OLDEST_READY
+from workyard.item_state.statistics import FROM_TOTALS, OLDEST_READY
 from workyard.kit.metrics import Reading
 
 READINGS = (
@@ -10,9 +10,9 @@ READINGS = (
                totals.ready AS ready_items, totals.deferred AS deferred_items,
                in_progress AS in_progress_items, added AS added_items_total,
                ended_well AS successful_items_total, ended_badly AS failed_items_total,
-               coalesce(CASE WHEN totals.ready > 0 THEN {_OLDEST_READY} END, 0)
+               coalesce(CASE WHEN totals.ready > 0 THEN {OLDEST_READY} END, 0)
                    AS oldest_ready_item_seconds
-        {_FROM}
+        {FROM_TOTALS}
         """,
         {
             "queue_paused": "1 while the queue is paused",

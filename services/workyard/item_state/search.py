@@ -22,6 +22,9 @@ from workyard.kit.listing import Window
 _LAST_CHARACTER = "\U0010ffff"
 _EVERYTHING = AllOf()
 _FEW = 1000
+# Most payloads are ruled out without parsing them: with no escapes, a value stands as it is.
+_HAS_FIELD = """ AND CASE WHEN strpos(payload::text, {value}) > 0 OR strpos(payload::text, '\\') > 0
+                          THEN json_field(payload, {path}) = {value} END"""
 
 _OF_QUEUE = columns(
     queue_id=int, queue=by_name("(SELECT name_key FROM queue AS named WHERE named.id = queue_id)")
@@ -137,6 +140,8 @@ class Search:
             return []
         if wanted.reviewer is not None:
             return [("outcome", "true")]
+        if wanted.job_id is not None:
+            return [("running", "true"), ("outcome", "true")]
         statuses = list(dict.fromkeys(self._among.get("status", ())))
         is_reviewed = wanted.review_status and "none" not in wanted.review_status
         if not statuses and (wanted.error_type or is_reviewed):
@@ -160,14 +165,13 @@ class Search:
     def _matches(self, arguments: list[Any], end_of_walk: str) -> str:
         """A query for the `queue_id` and `id` of each match. Its values join `arguments`."""
         wanted, starts = self._wanted, self._starting_points()
-        by_status = bool(starts) and wanted.reviewer is None
-        indexed: dict[str, Any] = {"reviewer": wanted.reviewer}
+        by_status = bool(starts) and wanted.reviewer is None and wanted.job_id is None
+        indexed: dict[str, Any] = {"reviewer": wanted.reviewer, "job_id": wanted.job_id}
         of_view: dict[str, Any] = {
             "status": None if by_status else self._among.get("status"),
             "priority": wanted.priority,
             "error_type": wanted.error_type,
             "review_status": wanted.review_status or None,
-            "job_id": wanted.job_id,
         }
         at_start = {"id"} if starts else _OF_ITEM.keys()
         if starts:
@@ -192,7 +196,11 @@ class Search:
         for condition in wanted.payload:
             path, _, value = condition.partition("=")
             arguments += [path.split("."), value]
-            further += f" AND json_field(payload, ${len(arguments) - 1}) = ${len(arguments)}"
+            has_it = _HAS_FIELD.format(path=f"${len(arguments) - 1}", value=f"${len(arguments)}")
+            if starts[0][0] == "item":
+                where += has_it
+            else:
+                further += has_it
         if further != "true":
             where += f""" AND (SELECT true FROM item_view
                                WHERE queue_id = start.queue_id AND id = start.id AND {further})"""

@@ -25,7 +25,7 @@ _PACE = timedelta(minutes=15)
 _FARTHEST_FORECAST = timedelta(days=3650)
 
 # An item that was deferred has been ready since its time came, however early it arrived.
-_OLDEST_READY = """
+OLDEST_READY = """
     extract(epoch FROM clock_timestamp() - least(
         (SELECT created_at FROM item WHERE queue_id = queue.id AND id = (
             SELECT id FROM ready WHERE queue_id = queue.id AND defer_until IS NULL
@@ -37,14 +37,14 @@ _OLDEST_READY = """
     """
 _NUMBERS = f"""
     SELECT queue.id, queue.name AS queue, queue.paused, totals.*, clock_timestamp() AS now,
-           CASE WHEN totals.ready > 0 THEN {_OLDEST_READY} END AS oldest_ready_seconds
+           CASE WHEN totals.ready > 0 THEN {OLDEST_READY} END AS oldest_ready_seconds
     """
-_FROM = f"""
+FROM_TOTALS = f"""
     FROM queue, LATERAL (SELECT {counters.TOTALS} FROM counter WHERE queue_id = queue.id) AS totals
     """
 _STATS = f"""
     {_NUMBERS}, {deferral.next_due("queue.id")} AS next_ready_at,
-    {deadlines.EARLIEST_WAITING} AS next_deadline {_FROM}
+    {deadlines.EARLIEST_WAITING} AS next_deadline {FROM_TOTALS}
     """
 
 Minutes = Annotated[int, Query(ge=0, le=counters.MINUTES_KEPT, description="For `per_minute`")]
@@ -79,7 +79,7 @@ async def read_counts(
     service: AskedByPeer, tenant_id: int, folder_id: int, queue: str
 ) -> QueueCounts:
     row = await service.db.fetchrow(
-        f"{_NUMBERS} {_FROM} WHERE tenant_id = $1 AND folder_id = $2 AND name_key = $3",
+        f"{_NUMBERS} {FROM_TOTALS} WHERE tenant_id = $1 AND folder_id = $2 AND name_key = $3",
         *(tenant_id, folder_id, name_key(queue)),
     )
     if row is None:

@@ -31,7 +31,8 @@ from workyard.item_state.exchange import Wanted
 from workyard.item_state.reports import Errors
 from workyard.kit import long_polls
 from workyard.kit.access import Call, allow
-from workyard.kit.routing import api_router, reads_own_body, reply
+from workyard.kit.replies import reply
+from workyard.kit.routing import api_router, reads_own_body
 
 routes = api_router("Working")
 

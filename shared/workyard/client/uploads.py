@@ -51,8 +51,8 @@ class Upload:
         await self.settle()
         if self._on_error == "stop" and self.reply.errors:
             return False
-        self._sending = asyncio.create_task(self._post(rows))
-        await asyncio.sleep(0)
+        self._sending = asyncio.create_task(self._post(rows), eager_start=True)
+        await asyncio.sleep(0)  # so that it is on its way before the next rows are gathered
         return True
 
     async def finish(self) -> BatchReply:

@@ -129,7 +129,8 @@ class Guard:
     whole_tenant: bool
     in_folder: bool
 
-    async def __call__(self, request: Request) -> Call:
+    def identify(self, request: Request) -> Caller:
+        """The checks that need neither the body nor the database."""
         service: Service = request.app.state.service
         if not service.ready.is_set():
             raise _starting(service)
@@ -137,6 +138,11 @@ class Guard:
         if self.whole_tenant and caller.folder_ids is not None:
             detail = "This concerns the whole tenant, and the key is for some folders only."
             raise ForbiddenError("folder_forbidden", detail)
+        return caller
+
+    async def __call__(self, request: Request) -> Call:
+        service: Service = request.app.state.service
+        caller: Caller = request.scope["caller"]
         if admit := request.app.state.admit:
             await admit(service, caller)
         call = Call(service, request, caller, await _tenant_of(service, caller))
@@ -150,9 +156,12 @@ def allow(*roles: AnyRole, whole_tenant: bool = False, in_folder: bool = True) -
     return Depends(Guard(roles, whole_tenant, in_folder and not whole_tenant))
 
 
+def identify_peer(request: Request) -> Caller:
+    return _identify(request.app.state.service, request, ("service",))
+
+
 async def _peer(request: Request) -> Service:
     service: Service = request.app.state.service
-    _identify(service, request, ("service",))
     try:
         # Services that start together should not report one another as an outage.
         await asyncio.wait_for(service.migrated.wait(), _MIGRATING_SECONDS)

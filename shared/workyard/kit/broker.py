@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple, NoReturn
 
 import aio_pika
+import aiormq
 from aio_pika.abc import AbstractConnection
 from aio_pika.exceptions import DeliveryError
 from aiormq.abc import AbstractChannel
@@ -121,6 +122,7 @@ def as_outage(error: BaseException) -> BaseException:
 
 
 async def _publish(channel: AbstractChannel, message: Outgoing) -> None:
+    assert isinstance(channel, aiormq.Channel)
     await channel.basic_publish(
         message.body,
         exchange=message.exchange,
@@ -131,4 +133,5 @@ async def _publish(channel: AbstractChannel, message: Outgoing) -> None:
             message_id=message.message_id,
             correlation_id=message.correlation_id,
         ),
+        wait=False,  # for the socket; it still waits for the confirm
     )

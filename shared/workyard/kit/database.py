@@ -1,18 +1,21 @@
 """Connections to one service's schema."""
 
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, nullcontext, suppress
 from typing import Any
 
 import asyncpg
 from asyncpg import Record
 from msgspec import Raw
 
+from workyard.contracts.documents import encode
+from workyard.kit import shares
 from workyard.kit.config import Connections, load
 
 type Connection = asyncpg.Connection[Record] | asyncpg.pool.PoolConnectionProxy[Record]
 
 CONNECT_SECONDS = 10
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"'})
 
 
 def schema_of(service: str) -> str:
@@ -51,7 +54,7 @@ async def _nothing_to_reset(_connection: Connection) -> None:
     """Sessions hold no state of their own, so a release needs no round trip."""
 
 
-class _Pooled(asyncpg.Connection):  # type: ignore[type-arg]  # generic only in the stubs
+class _Pooled(asyncpg.Connection):
     async def close(self, *, timeout: float | None = None) -> None:
         """The pool closes connections that may be silent, so it must not wait for an answer."""
         self.terminate()
@@ -87,7 +90,11 @@ class Database:
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
-        async with self._pool.acquire(timeout=CONNECT_SECONDS) as connection:
+        share = shares.current.get()
+        async with (
+            share.turn(CONNECT_SECONDS) if share else nullcontext(),
+            self._pool.acquire(timeout=CONNECT_SECONDS) as connection,
+        ):
             try:
                 yield connection
             except TimeoutError:
@@ -139,3 +146,13 @@ async def lock(db: Connection, *names: str) -> None:
 def columns(rows: list[tuple[Any, ...]], width: int) -> list[tuple[Any, ...]]:
     """Turn rows into one array per column, for `unnest`."""
     return list(zip(*rows, strict=True)) or [()] * width
+
+
+def array_text(values: Sequence[int | str | None]) -> str:
+    """An array for `$n::text::type[]`. asyncpg takes five times as long over each element."""
+    text = encode(values).decode()
+    if "\\" not in text:
+        return f"{{{text[1:-1]}}}"
+    # JSON's escapes are not PostgreSQL's.
+    parts = ("null" if each is None else f'"{str(each).translate(_ESCAPES)}"' for each in values)
+    return f"{{{','.join(parts)}}}"

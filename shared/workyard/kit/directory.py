@@ -94,10 +94,17 @@ class Directory:
         if self._unstored is storing:
             self._unstored = None
 
-    async def follow(self) -> None:
+    async def follow(self, is_stopping: Callable[[], bool]) -> None:
+        async def poll() -> None:
+            try:
+                await self._poll()
+            except UnavailableError:
+                if not is_stopping():  # A gateway that stops has closed the port that it asks.
+                    raise
+
         while True:
             await asyncio.sleep(self._interval)
-            await patiently("directory", self._poll)
+            await patiently("directory", poll)
 
     async def steady_since(self, db: Reader) -> datetime | None:
         """Since when this service, its database and the gateway have all been up, if they are.

@@ -13,7 +13,7 @@ from workyard.contracts.addresses import API, PATHS
 from workyard.contracts.errors import InvalidError, UnavailableError
 from workyard.kit import metrics, problems
 from workyard.kit.outages import is_outage
-from workyard.kit.routing import reply
+from workyard.kit.replies import reply
 from workyard.kit.service import Service
 
 _OWNERS = frozendict({segment: name for name, segments in PATHS.items() for segment in segments})

@@ -3,8 +3,9 @@
 import asyncio
 import gc
 import socket
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager, suppress
 from typing import NamedTuple, override
 
 import uvicorn
@@ -21,6 +22,8 @@ from workyard.kit.service import Service
 
 _LAST_REQUESTS_SECONDS = 15
 _KEEP_ALIVE_SECONDS = 75  # Longer than clients and load balancers keep an idle connection.
+_UNREAD_MILLISECONDS = 60_000
+_OPEN_FILES = 65_536
 _ALLOCATIONS_PER_COLLECTION = 50_000
 
 
@@ -44,10 +47,20 @@ class _Server(uvicorn.Server):
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=4096)
+        listener = socket.create_server((host, port), family=family, backlog=4096)
     except OSError as error:
         detail = f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
         raise InvalidError("cannot_listen", detail) from None
+    if hasattr(socket, "TCP_USER_TIMEOUT"):  # Drops a client that has stopped reading.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNREAD_MILLISECONDS)
+    if sys.platform != "win32":
+        # Each long poll is an open file, and the usual soft limit is 1,024.
+        import resource
+
+        least, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(least, min(most, _OPEN_FILES)), most))
+    return listener
 
 
 def _own_url(listener: socket.socket) -> str:

@@ -21,7 +21,8 @@ from workyard.kit.loops import Loop
 from workyard.kit.metrics import Reading
 from workyard.kit.migrations import migrate
 from workyard.kit.outages import patiently
-from workyard.kit.routing import internal_router, reply
+from workyard.kit.replies import reply
+from workyard.kit.routing import App, internal_router
 from workyard.kit.service import Service
 from workyard.kit.uses import FindUses
 
@@ -47,7 +48,7 @@ class Blueprint:
 
 
 def build_app(blueprint: Blueprint, service: Service) -> FastAPI:
-    app = FastAPI(
+    app = App(
         title="Workyard",
         version=version("workyard"),
         openapi_url=None,
@@ -93,7 +94,7 @@ async def run(blueprint: Blueprint, service: Service) -> None:
 
         work: dict[str, Coroutine[Any, Any, None]] = {
             "wake-ups": service.wakeups.connect_replicas(url, service.name),
-            "directory": service.directory.follow(),
+            "directory": service.directory.follow(lambda: service.stopping),
             "outbox": outbox.relay(service, link),
             **{loop.__name__: loop(service) for loop in blueprint.loops},
         }

@@ -24,9 +24,13 @@ async def _attempts(call: Call, topic: str, seconds: float, line: Hashable) -> A
         gone.add_done_callback(lambda _: bell.rung.set())
         try:
             await asyncio.sleep(0)
+            has_looked = False
             while not gone.done():
                 check_still_valid(service, call.caller)
-                yield
+                # One that is not first in its line was woken only to check its key.
+                if not has_looked or bell.is_first or time.monotonic() >= deadline:
+                    has_looked = True
+                    yield
                 if service.stopping or (left := deadline - time.monotonic()) <= 0:
                     return
                 await bell.wait(min(left, end_of(service, call.caller) - time.time()))

@@ -2,20 +2,23 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Coroutine
-from functools import wraps
-from typing import Any, get_origin
+from functools import cached_property, wraps
+from typing import Any, get_origin, override
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.routing import APIRoute
 from msgspec import Struct
 from pydantic import BaseModel
 from starlette.convertors import IntegerConvertor, register_url_convertor
+from starlette.types import Receive, Scope, Send
 
+from workyard.contracts import limits
 from workyard.contracts.addresses import API
-from workyard.contracts.documents import decode_fields, encode
+from workyard.contracts.documents import decode_fields
 from workyard.contracts.errors import InvalidError, did_you_mean
 from workyard.kit import problems
-from workyard.kit.access import Guard
+from workyard.kit.access import Guard, identify_peer
+from workyard.kit.replies import reply
 
 type _Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -32,8 +35,10 @@ class _ExactRequest(Request):
         return decode_fields(await self.body())
 
 
-def reply(value: Any, status: int = 200) -> Response:
-    return Response(encode(value), status, media_type="application/json")
+def _body_size(request: Request) -> int:
+    if length := request.headers.get("content-length"):
+        return int(length)
+    return limits.MESSAGE_BYTES if "transfer-encoding" in request.headers else 0
 
 
 def _replying(endpoint: Callable[..., Awaitable[Any]], status: int) -> Callable[..., Any]:
@@ -81,15 +86,23 @@ class Route(APIRoute):
 
     def get_route_handler(self) -> _Handler:
         serve = self._directly() if self.body_struct else self._through_fastapi()
-        known = self._query_names()
+        known, guard = self._query_names(), self.guard
 
         async def handle(request: Request) -> Response:
             try:
-                if unknown := request.query_params.keys() - known:
+                caller = guard.identify(request) if guard else identify_peer(request)
+                request.scope["caller"] = caller
+                if request.scope["query_string"] and (
+                    unknown := request.query_params.keys() - known
+                ):
                     name = min(unknown)
                     detail = f"Unknown query parameter {name!r}.{did_you_mean(name, known)}"
                     raise InvalidError("invalid_request", detail)
-                return await serve(request)
+                if guard is None:
+                    return await serve(request)
+                admission = request.app.state.service.admission
+                with admission.serving(caller.tenant_id, _body_size(request)):
+                    return await serve(request)
             except Exception as error:
                 return problems.respond(error)
 
@@ -115,6 +128,30 @@ class Route(APIRoute):
             return response
 
         return serve
+
+
+class App(FastAPI):
+    """Busy routes skip the middleware, which would cost as much as they do themselves."""
+
+    @cached_property
+    def _busy(self) -> list[tuple[Route, _Handler]]:
+        routes = (route for route in self.routes if isinstance(route, Route))
+        return [
+            (r, r.get_route_handler()) for r in routes if r.body_struct and r.methods == {"POST"}
+        ]
+
+    @override
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Only the middleware can bound a body that does not say its length.
+        if scope["method"] == "POST" and any(n == b"content-length" for n, _ in scope["headers"]):
+            for route, handle in self._busy:
+                if match := route.path_regex.match(scope["path"]):
+                    read = route.param_convertors
+                    values = {n: read[n].convert(v) for n, v in match.groupdict().items()}
+                    scope.update(app=self, path_params=values)
+                    response = await handle(Request(scope, receive))
+                    return await response(scope, receive, send)
+        return await super().__call__(scope, receive, send)
 
 
 def reads_own_body[F: Callable[..., Any]](body: Any, reply: Any = None) -> Callable[[F], F]:

@@ -8,6 +8,7 @@ from typing import Any
 import structlog
 
 from workyard.contracts.errors import UnavailableError
+from workyard.kit.admission import Admission
 from workyard.kit.broker import Link
 from workyard.kit.changes import About, Change
 from workyard.kit.config import Config
@@ -32,6 +33,7 @@ class Service:
         self.peers = peers
         self.log = structlog.get_logger().bind(service=name)
         self.db = Database(config.database_url, name, config.pool_size, session)
+        self.admission = Admission(config.pool_size)
         self.wakeups = Wakeups(config.sleep_cap)
         self.directory = Directory(
             self.db, peers, config.directory_interval, self.wakeups.ring_everyone_here

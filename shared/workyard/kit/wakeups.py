@@ -25,9 +25,13 @@ class Bell:
         self._line = line
         self._cap = cap
 
+    @property
+    def is_first(self) -> bool:
+        return next(iter(self._line)) is self
+
     async def wait(self, seconds: float = math.inf) -> None:
         """Return when rung since the last wait, or after `seconds`."""
-        if next(iter(self._line)) is self:
+        if self.is_first:
             seconds = min(seconds, self._cap)
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
@@ -57,7 +61,7 @@ class Wakeups:
         try:
             yield bell
         finally:
-            was_first = next(iter(bells)) is bell
+            was_first = bell.is_first
             del bells[bell]
             if not bells:
                 del lines[line]

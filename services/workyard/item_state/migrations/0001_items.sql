@@ -121,7 +121,14 @@ CREATE TABLE outcome (
 );
 
 CREATE INDEX outcome_by_status ON outcome (queue_id, status, id) WHERE status <> 'successful';
+CREATE INDEX outcome_by_job ON outcome (queue_id, job_id, id) WHERE job_id IS NOT NULL;
 CREATE INDEX outcome_by_reviewer ON outcome (queue_id, reviewer, id) WHERE reviewer IS NOT NULL;
+
+-- Plans are pinned, so sampling these tables again and again would only cost time.
+ALTER TABLE item SET (autovacuum_analyze_threshold = 2000000000);
+ALTER TABLE ready SET (autovacuum_analyze_threshold = 2000000000);
+ALTER TABLE running SET (autovacuum_analyze_threshold = 2000000000);
+ALTER TABLE outcome SET (autovacuum_analyze_threshold = 2000000000);
 
 -- The lateral form keeps each join a single index probe, whatever the statistics say.
 CREATE VIEW item_view AS
@@ -206,6 +213,7 @@ CREATE TABLE request (
 );
 
 CREATE INDEX ON request (created_at);
+ALTER TABLE request ALTER reply SET STORAGE EXTERNAL;  -- A day is too short to repay compressing.
 
 -- Changes to a queue's numbers. Each connection has its own row, so writers never wait.
 -- Past minutes are folded into the row with slot 0.
