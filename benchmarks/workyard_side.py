@@ -144,9 +144,9 @@ async def subscriber(run: Run) -> AsyncIterator[asyncio.Event]:
 
 
 async def add_over_http(run: Run, queue: AsyncQueue) -> None:
-    """As for the peer, two batches of a thousand are in flight."""
+    """Four batches of a thousand are in flight. The peer has two, and is no faster with four."""
     rows = map(run.row, range(run.items))
-    await time_concurrently(2, lambda: queue.add_many(rows, batch_size=1000))
+    await time_concurrently(4, lambda: queue.add_many(rows, batch_size=1000))
 
 
 async def add_over_rabbitmq(run: Run, queue: AsyncQueue) -> None:

@@ -12,7 +12,8 @@ POISONED_EVENT = "ffffffff-ffff-"  # how the ids of well-formed poison events be
 
 _SCHEMAS = tuple(map(schema_of, PATHS))
 _ATTEMPTS = """
-    SELECT v.id, queue.name, (payload->>'serial')::bigint, payload->>'plan', retry_of, status,
+    SELECT v.id, queue.name, (payload::json->>'serial')::bigint, payload::json->>'plan',
+           retry_of, status,
            v.claim, output::text, error_type, abandoned_because IS NOT NULL, late_result->>'status',
            date_part('epoch', started_at), date_part('epoch', ended_at), ended_as
     FROM item_view AS v JOIN queue ON queue.id = queue_id

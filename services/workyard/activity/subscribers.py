@@ -6,7 +6,7 @@ from workyard.activity.deliveries import enqueue
 from workyard.contracts import addresses
 from workyard.contracts.directory import TenantEntry
 from workyard.contracts.documents import decode, encode
-from workyard.contracts.events import CloudEvent, Envelope, TriggerFired
+from workyard.contracts.events import ITEM_EVENTS, CloudEvent, Envelope, ItemColumns, TriggerFired
 from workyard.kit import inbox, subscriptions, topology
 from workyard.kit.broker import Link, Outgoing
 from workyard.kit.inbox import Delivery
@@ -49,7 +49,9 @@ async def copy_events(service: Service, tenant: TenantEntry) -> None:
 async def _public(service: Service, tenant: TenantEntry, event: Envelope) -> CloudEvent[Raw]:
     folder = await service.directory.folder_name(tenant.id, event.folder_id)
     data = event.data
-    if event.type == TriggerFired.__name__:
+    if event.type in ITEM_EVENTS:
+        data = Raw(encode(decode(data, ItemColumns).as_event(event.type)))
+    elif event.type == TriggerFired.__name__:
         fields = decode(data, dict[str, Raw])
         data = Raw(encode({name: fields[name] for name in fields if name != "options"}))
     return CloudEvent(

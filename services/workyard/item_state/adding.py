@@ -2,10 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import batched
 from typing import Any, NamedTuple
 
 import asyncpg
@@ -13,7 +12,7 @@ from msgspec import Raw
 
 from workyard.contracts import limits
 from workyard.contracts.documents import encode
-from workyard.contracts.events import ItemAdded, ItemRef, ItemStarted
+from workyard.contracts.events import ItemAdded, ItemColumns, ItemStarted
 from workyard.contracts.items import NewItem
 from workyard.contracts.values import name_key
 from workyard.item_state import counters, deferral, expiry, item_log
@@ -40,8 +39,8 @@ PREPARE = f"""
                       first.deadline, first.sent_digest, first.payload)
               FROM unnest($5::text::text[], $6::text::integer[]) AS sent (key, size), LATERAL (
                   SELECT id, reference, priority::text, defer_until, deadline, sent_digest,
-                         CASE WHEN octet_length(payload::text) <= {_RESPELLING} * sent.size + 4096
-                              THEN convert_to(payload::text, 'UTF8') END AS payload
+                         CASE WHEN octet_length(payload) <= {_RESPELLING} * sent.size + 4096
+                              THEN convert_to(payload, 'UTF8') END AS payload
                   FROM item WHERE queue_id = queue.id AND key = sent.key AND retry_number = 0
                   OFFSET 0) AS first) AS keys,
         ARRAY(SELECT (key, item_id, digest) FROM retired_key
@@ -76,7 +75,7 @@ _INSERT = f"""
         INSERT INTO item (queue_id, created_at, id, payload, priority, defer_until, deadline,
                           key, reference, created_by, traceparent)
         SELECT (SELECT id FROM q), $3::timestamptz, unnest($4::text::bigint[]),
-               unnest(string_to_array(convert_from($5, 'UTF8'), chr({_BETWEEN_PAYLOADS[0]})))::json,
+               unnest(string_to_array(convert_from($5, 'UTF8'), chr({_BETWEEN_PAYLOADS[0]}))),
                {_PRIORITY}, unnest($8::timestamptz[]), unnest($9::timestamptz[]),
                unnest($10::text::text[]), unnest($11::text::text[]),
                unnest({_for_each_row("$12::text[]")}), unnest({_for_each_row("$13::text[]")})
@@ -90,9 +89,13 @@ _INSERT = f"""
                      unnest($14::text[]) AS claim, unnest($15::text[]) AS holder,
                      unnest($16::bigint[]) AS job_id, unnest($17::text[]) AS worker) AS sent
     ), queued AS (
-        INSERT INTO waiting
+        INSERT INTO ready
         SELECT $1, id, priority, 0, size, deferred, defer_until, deadline, key, reference
-        FROM new WHERE claim IS NULL
+        FROM new WHERE claim IS NULL AND NOT deferred
+    ), put_off AS (
+        INSERT INTO deferred
+        SELECT $1, id, priority, 0, size, deferred, defer_until, deadline, key, reference
+        FROM new WHERE deferred AND cardinality($8) > 0
     ), started AS (
         INSERT INTO running
         SELECT $1, id, priority, 0, size, NULL, deadline, $3, $3, NULL, job_id, claim, holder,
@@ -207,7 +210,7 @@ def _arguments(
     users: list[str] = []
     traces: list[str] = []
     remembered = []
-    refs: dict[str, list[ItemRef]] = defaultdict(list)
+    rows_by_trace: dict[str, list[NewItem]] = defaultdict(list)
     for addition, added in fresh:
         trace = addition.traceparent or shared_trace
         ids += added.new_ids
@@ -215,14 +218,14 @@ def _arguments(
         users += [addition.sender.user] * len(added.new_ids)
         traces += [trace] * len(added.new_ids)
         stored.ids_by_trace[trace] += added.new_ids
-        refs[trace] += _refs(added.new_ids, added.new_rows)
+        rows_by_trace[trace] += added.new_rows
         if addition.request_id:
             request = addition.sender.id, addition.request_id
             remembered.append((*request, *requests[request]))
-    events: list[tuple[str, ItemAdded | ItemStarted]] = [
-        (trace, ItemAdded(stored.queue.name, list(some)))
-        for trace, items in refs.items()
-        for some in batched(items, limits.PAGE_ITEMS, strict=False)
+    events = [
+        (ItemAdded.__name__, trace, data)
+        for trace, items in rows_by_trace.items()
+        for data in _event_data(stored.queue, stored.ids_by_trace[trace], items)
     ]
     starts: list[tuple[Any, ...]] = []
     if any(row.start for row in rows):
@@ -240,7 +243,7 @@ def _arguments(
         array_text(_unless_unused([row.reference for row in rows])),
         *(_once_if_equal(users), _once_if_equal(traces)),
         *(*columns(starts, 4), *columns(remembered, 4)),
-        *columns([(type(event).__name__, trace, encode(event)) for trace, event in events], 3),
+        *columns(events, 3),
         len(rows),
     ]
 
@@ -253,8 +256,14 @@ def _once_if_equal(column: list[str]) -> list[str]:
     return column[:1] if column.count(column[0]) == len(column) else column
 
 
-def _refs(ids: list[int], rows: list[NewItem]) -> list[ItemRef]:
-    return [ItemRef(id_, row.key, row.reference) for id_, row in zip(ids, rows, strict=True)]
+def _event_data(
+    queue: StoredQueue, ids: list[int], rows: list[NewItem], job_id: int | None = None
+) -> Iterator[bytes]:
+    for start in range(0, len(ids), limits.PAGE_ITEMS):
+        some = slice(start, start + limits.PAGE_ITEMS)
+        keys = _unless_unused([row.key for row in rows[some]]) or None
+        references = _unless_unused([row.reference for row in rows[some]]) or None
+        yield encode(ItemColumns(queue.name, ids[some], keys, references, job_id=job_id))
 
 
 def new_nonce() -> str:
@@ -272,13 +281,10 @@ def _starts(addition: Addition, added: Added) -> list[tuple[Any, ...]]:
 
 def _started_events(
     queue: StoredQueue, addition: Addition, added: Added, shared_trace: str
-) -> list[tuple[str, ItemStarted]]:
-    refs = _refs(added.new_ids, added.new_rows)
-    started = [ref for ref, row in zip(refs, added.new_rows, strict=True) if row.start]
+) -> list[tuple[str, str, bytes]]:
+    ids = [id_ for id_, row in zip(added.new_ids, added.new_rows, strict=True) if row.start]
+    rows = [row for row in added.new_rows if row.start]
     return [
-        (
-            addition.traceparent or shared_trace,
-            ItemStarted(queue.name, list(some), addition.sender.job_id),
-        )
-        for some in batched(started, limits.PAGE_ITEMS, strict=False)
+        (ItemStarted.__name__, addition.traceparent or shared_trace, data)
+        for data in _event_data(queue, ids, rows, addition.sender.job_id)
     ]

@@ -1,7 +1,10 @@
 """A worker's call: record its results, then hand it items, waiting for some if it asks."""
 
+import asyncio
+from contextlib import AbstractAsyncContextManager, nullcontext
 from datetime import datetime
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import asyncpg
 from msgspec import Raw
@@ -35,6 +38,17 @@ _AFTER_AN_EMPTY_CLAIM = f"""
     FROM (SELECT) AS always LEFT JOIN LATERAL (
         SELECT * FROM request WHERE caller = $2 AND request_id = $3 OFFSET 0) AS earlier ON true
     """
+
+
+_LARGE = 200
+_turns: WeakValueDictionary[int, asyncio.Semaphore] = WeakValueDictionary()
+
+
+def _turn(exchange: Exchange) -> AbstractAsyncContextManager[None]:
+    """Large claims step over one another's rows, so more than three at once only slow all down."""
+    if exchange.wanted.limit < _LARGE:
+        return nullcontext()
+    return _turns.setdefault(exchange.queue.id, asyncio.Semaphore(3))
 
 
 class Answer(NamedTuple):
@@ -114,7 +128,7 @@ class Session:
 
     async def _run(self, exchange: Exchange) -> None:
         service, stored = self._call.service, []
-        async with service.db.connection() as db:
+        async with _turn(exchange), service.db.connection() as db:
             if any(report.follow_ups for report in exchange.reports):
                 async with db.transaction():
                     stored = await follow_ups.add(service, db, exchange)
@@ -148,9 +162,9 @@ class Session:
         # fmt: off
         return [
             Item(
-                id_, queue, folder, "in_progress", payload, key, reference, priority, defer_until,
-                deadline, created_at, retry_of, retry_number, chain or [id_], "in_progress", NULL,
-                f"{id_}.{nonce}", now, user, job_id, None, None, None, "none", None, None, queue_id,
+                id_, queue, folder, "in_progress", Raw(payload), key, reference, priority,
+                defer_until, deadline, created_at, retry_of, retry_number, chain or [id_],
+                "in_progress", NULL, f"{id_}.{nonce}", now, user, job_id, None, None, None, "none", None, None, queue_id,
             )
             for id_, payload, key, reference, priority, defer_until, deadline, created_at,
                 retry_of, retry_number, chain in exchange.taken

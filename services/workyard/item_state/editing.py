@@ -11,7 +11,7 @@ from msgspec import UNSET, Raw
 
 from workyard.contracts.documents import encode
 from workyard.contracts.errors import not_found
-from workyard.contracts.events import FinishedItem, ItemAdded, ItemFinished, ItemRef, ItemsReady
+from workyard.contracts.events import ItemAdded, ItemColumns, ItemFinished, ItemsReady
 from workyard.contracts.items import MOVES, ItemChange, NewItem, Status
 from workyard.item_state import counters, deferral, item_log
 from workyard.item_state.planning import content_digest
@@ -139,7 +139,7 @@ class Edit:
                 RETURNING *
             ), queued AS (
                 INSERT INTO ready
-                SELECT $1, id, priority, retry_number, octet_length(payload::text), false, NULL,
+                SELECT $1, id, priority, retry_number, octet_length(payload), false, NULL,
                        deadline, key, reference
                 FROM retries
             ), counted AS ({counters.adding("FROM retries", added="count(*)", ready="count(*)")})
@@ -151,19 +151,19 @@ class Edit:
         steps: list[Step] = [(each, "retried", {"retry": retry_ids[each["id"]]}) for each in items]
         await self.record("retried", steps)
         self._emit_finished(items, "retried")
-        refs = [ItemRef(*row[1:]) for row in retries]
-        self.change.emit(self.about, ItemAdded(self.queue.name, refs))
+        self.change.emit(self.about, self._columns(retries), ItemAdded)
         self.change.wake(self.queue.topic)
         self.lines.append(("item.added", list(retry_ids.values())))
 
+    def _columns(self, items: Sequence[Record]) -> ItemColumns:
+        known = ([item[name] for item in items] for name in ("id", "key", "reference"))
+        return ItemColumns(self.queue.name, next(known), next(known), next(known))
+
     def _emit_finished(self, items: Sequence[Record], status: Status) -> None:
-        finished = [
-            FinishedItem(
-                i["id"], i["key"], i["reference"], status, i["error_type"], status == "retried"
-            )
-            for i in items
-        ]
-        self.change.emit(self.about, ItemFinished(self.queue.name, finished))
+        finished = self._columns(items)
+        finished.statuses = [status] * len(items)
+        finished.error_types = [item["error_type"] for item in items]
+        self.change.emit(self.about, finished, ItemFinished)
 
     async def reschedule(self, items: Sequence[Record], wanted: ItemChange) -> None:
         """Give new items another priority, deadline or `defer_until`."""
@@ -203,14 +203,14 @@ class Edit:
 
     async def correct(self, item: Record, payload: Raw) -> None:
         [sent] = await self.db.fetch(
-            "SELECT payload, reference, priority::text, defer_until, deadline FROM item "
+            "SELECT payload::json, reference, priority::text, defer_until, deadline FROM item "
             "WHERE queue_id = $1 AND id = $2",
             *(self.queue.id, item["id"]),
         )
         if sent["payload"] == payload:
             return
         await self.db.execute(
-            "UPDATE item SET payload = $3, sent_digest = coalesce(sent_digest, $4) "
+            "UPDATE item SET payload = $3::json, sent_digest = coalesce(sent_digest, $4) "
             "WHERE queue_id = $1 AND id = $2",
             *(self.queue.id, item["id"], payload, content_digest(NewItem(*sent))),
         )

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from asyncpg import Record
 from msgspec import Struct
@@ -22,7 +23,7 @@ from workyard.kit.service import OUTBOX, Service
 # The rest of a reply's 16 MiB is room for the other fields of a thousand items.
 _PAYLOAD_BYTES = 12 * limits.MIB
 _NOW = "(SELECT now FROM q)"
-_ANY_SETBACK = "cardinality($18::text[]) > 0"  # Without one, whole steps are skipped.
+_ANY_SETBACK = "(SELECT cardinality($18::text[]) > 0)"  # Without one, whole steps are skipped.
 
 _RECORD_RESULTS = f"""
     report AS (
@@ -65,7 +66,7 @@ _RECORD_RESULTS = f"""
         FROM q, ended AS e,
              LATERAL (SELECT * FROM item WHERE queue_id = $1 AND id = e.id OFFSET 0) AS i
         WHERE e.status = 'retried' AND {_ANY_SETBACK}
-        RETURNING id, priority, retry_number, octet_length(payload::text) AS size, defer_until,
+        RETURNING id, priority, retry_number, octet_length(payload) AS size, defer_until,
                   deadline, key, reference
     ), back AS (
         INSERT INTO waiting
@@ -128,9 +129,14 @@ def _event(name: str, source: str, **fields: str) -> str:
     return f"SELECT '{name}', json_build_object({pairs}) FROM {source} HAVING count(*) > 0"
 
 
-def _item_event(name: str, items: str, **fields: str) -> str:
-    queue = "(SELECT name FROM q)"
-    return _event(name, f"({items}) AS item", queue=queue, items="json_agg(item)", **fields)
+def _item_event(name: str, source: str, **fields: str) -> str:
+    """Its data is an `ItemColumns`."""
+    known = {"ids": "array_agg(id)", "keys": _if_any("key"), "references": _if_any("reference")}
+    return _event(name, source, queue="(SELECT name FROM q)", **known, **fields)
+
+
+def _if_any(column: str) -> str:
+    return f"CASE WHEN count({column}) > 0 THEN array_agg({column}) END"
 
 
 def _trouble(status: str, severity: str, what_happened: str) -> str:
@@ -149,11 +155,12 @@ _EVENTS = " UNION ALL ".join(
     [
         _item_event(
             "ItemFinished",
-            "SELECT id, key, reference, status, error_type, status = 'retried' AS will_retry "
-            "FROM ended WHERE status <> 'postponed'",
+            "ended WHERE status <> 'postponed'",
+            statuses=f"array_agg(status) FILTER (WHERE {_ANY_SETBACK})",
+            error_types=f"array_agg(error_type) FILTER (WHERE {_ANY_SETBACK})",
         ),
-        _item_event("ItemAdded", "SELECT id, key, reference FROM retries"),
-        _item_event("ItemStarted", "SELECT id, key, reference FROM taken", job_id="$3"),
+        _item_event("ItemAdded", "retries"),
+        _item_event("ItemStarted", "taken", job_id="$3"),
         _event(
             "ItemsReady",
             f"ended WHERE status = 'postponed' AND {_ANY_SETBACK}",
@@ -192,7 +199,7 @@ STATEMENT = f"""
         INSERT INTO outbox (tenant_id, folder_id, subject, traceparent, type, data)
         SELECT tenant_id, folder_id, name, $7, event.* FROM ({_EVENTS}) AS event, q
     )
-    SELECT t.id, i.payload, t.key, t.reference, t.priority::text, t.defer_until, t.deadline,
+    SELECT t.id, textsend(i.payload), t.key, t.reference, t.priority::text, t.defer_until, t.deadline,
            i.created_at, i.retry_of, t.retry_number,
            CASE WHEN i.first_id IS NOT NULL THEN i.first_id || ARRAY(
                SELECT id FROM item WHERE first_id = i.first_id ORDER BY retry_number) END
@@ -201,11 +208,11 @@ STATEMENT = f"""
                   WHERE queue_id = $1 AND id = t.id OFFSET 0) AS i
     UNION ALL
     -- The last row sums up the call.
-    SELECT NULL, json_build_object(
+    SELECT NULL, json_send(json_build_object(
                'now', {_NOW}, 'ready', ready, 'deferred', deferred,
                'retried', ARRAY(SELECT id FROM ended WHERE status = 'retried' AND {_ANY_SETBACK}),
                'retries', ARRAY(SELECT id FROM retries),
-               'recorded', CASE WHEN ended < $23::integer THEN ARRAY(SELECT id FROM ended) END),
+               'recorded', CASE WHEN ended < $23::integer THEN ARRAY(SELECT id FROM ended) END)),
            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
     FROM moved
     """
@@ -263,8 +270,9 @@ class Exchange:
 
     def _report_columns(self) -> list[Any]:
         # In the order of their ids, so that two calls cannot deadlock.
-        reports = sorted(self.reports, key=lambda report: report.id)
-        statuses = [self._status(report) for report in reports]
+        reports = sorted(self.reports, key=attrgetter("id"))
+        abandoned = self.abandoned_because and "abandoned"
+        statuses = [abandoned or report.status for report in reports]
         outputs = [None if report.output == NULL else report.output for report in reports]
         columns = [
             array_text([report.id for report in reports]),
@@ -282,9 +290,6 @@ class Exchange:
             [report.deadline for report in reports],
         ]
 
-    def _status(self, report: Report) -> Literal["successful", "failed", "postponed", "abandoned"]:
-        return "abandoned" if self.abandoned_because else report.status
-
     @property
     def unrecorded(self) -> list[Report]:
         recorded = self.summary.recorded
@@ -301,9 +306,10 @@ class Exchange:
             service.wakeups.ring_here(deferral.TOPIC)
         by_status: dict[str, list[int]] = defaultdict(list)
         retried = set(summary.retried)
+        abandoned = self.abandoned_because and "abandoned"
         for report in self.reports:
             if summary.recorded is None or report.id in summary.recorded:
-                status = "retried" if report.id in retried else self._status(report)
+                status = "retried" if report.id in retried else abandoned or report.status
                 by_status[status].append(report.id)
         who = {"worker": self.caller.user, "job_id": self.caller.job_id}
         item_log.tell(service, "item.postponed", about, by_status.pop("postponed", ()), **who)

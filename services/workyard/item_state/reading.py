@@ -18,7 +18,7 @@ from workyard.kit.database import Reader, columns
 _PAGE_BYTES = 12 * limits.MIB
 
 _LOAD = f"""
-    SELECT id, queue_id, status, payload, key, reference, priority, defer_until, deadline,
+    SELECT id, queue_id, status, payload::json, key, reference, priority, defer_until, deadline,
            created_at, retry_of, retry_number, first_id || later AS chain,
            coalesce((SELECT status FROM item_view AS last
                      WHERE last.queue_id = sized.queue_id AND last.id = later[cardinality(later)]),
@@ -29,7 +29,7 @@ _LOAD = f"""
         SELECT v.*, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS bytes_before,
                ARRAY(SELECT id FROM item WHERE first_id = v.first_id ORDER BY retry_number) AS later
         FROM unnest($1::bigint[], $2::bigint[]) AS wanted (queue_id, id), LATERAL (
-            SELECT *, octet_length(payload::text) + coalesce(octet_length(output::text), 0)
+            SELECT *, octet_length(payload) + coalesce(octet_length(output::text), 0)
                       + coalesce(octet_length(error::text), 0) AS size
             FROM item_view WHERE queue_id = wanted.queue_id AND id = wanted.id OFFSET 0) AS v
     ) AS sized

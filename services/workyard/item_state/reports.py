@@ -38,7 +38,10 @@ def sift(
 
 
 def _checked(queue: StoredQueue, report: Report) -> Report:
-    check_document(report.output, "output")
+    if report.output != NULL:
+        check_document(report.output, "output")
+    if report.claim and "\0" in report.claim:
+        raise _invalid("That is no claim token.")
     if (report.error is None) == (report.status == "failed"):
         raise _invalid("A failed result needs an error with its type, and no other may have one.")
     if report.follow_ups and report.status != "successful":

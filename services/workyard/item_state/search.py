@@ -23,8 +23,8 @@ _LAST_CHARACTER = "\U0010ffff"
 _EVERYTHING = AllOf()
 _FEW = 1000
 # Most payloads are ruled out without parsing them: with no escapes, a value stands as it is.
-_HAS_FIELD = """ AND CASE WHEN strpos(payload::text, {value}) > 0 OR strpos(payload::text, '\\') > 0
-                          THEN json_field(payload, {path}) = {value} END"""
+_HAS_FIELD = """ AND CASE WHEN strpos(payload, {value}) > 0 OR strpos(payload, '\\') > 0
+                          THEN json_field(payload::json, {path}) = {value} END"""
 
 _OF_QUEUE = columns(
     queue_id=int, queue=by_name("(SELECT name_key FROM queue AS named WHERE named.id = queue_id)")
@@ -49,7 +49,7 @@ _SEARCHABLE = columns(
     error_reason=Column("json_field(error, '{reason}')"),
     review_status=ReviewStatus,
     reviewer=str,
-    payload=Column("payload::text"),
+    payload=Column("payload"),
     output=Column("output::text"),
 )
 _INDEXED = ("status", "id", "first_id", "key", "reference")

@@ -80,14 +80,16 @@ class Pump:
 
     def take(self) -> Item[Raw] | Future[None] | None:
         """The next item, or something to wait for before asking again, or None to stop."""
-        with suppress(IndexError):
-            while not (self._stopping or current_job.terminated.is_set()):
+        while not (self._stopping or current_job.terminated.is_set()):
+            try:
                 item = self._todo.popleft()
-                if time.monotonic() < (until := self._held.get(item.claim, 0)):
-                    return item
-                if until:  # It may be another worker's by now. A renewal will tell.
-                    self._todo.appendleft(item)
-                    break
+            except IndexError:
+                break
+            if time.monotonic() < (until := self._held.get(item.claim, 0)):
+                return item
+            if until:  # It may be another worker's by now. A renewal will tell.
+                self._todo.appendleft(item)
+                break
         if self._stopping:
             return None
         idle: Future[None] = Future()

@@ -66,7 +66,8 @@ _decoder: Callable[[Any], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decode
 def decode[T](data: bytes | Raw, kind: type[T]) -> T:
     """Read JSON as `kind`, or say what is wrong with it."""
     try:
-        str(data, "utf-8")  # `Raw` fields would let other bytes through.
+        if not (isinstance(data, bytes) and data.isascii()):
+            str(data, "utf-8")  # `Raw` fields would let other bytes through.
         value: T = _decoder(kind).decode(data)
     except msgspec.ValidationError as error:
         raise InvalidError("invalid_request", f"{error}.") from None

@@ -1,6 +1,8 @@
 """Events. A struct's name is the event's name, and its fields are the event's `data`."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from itertools import repeat
 from typing import Literal
 from uuid import UUID
 
@@ -68,6 +70,36 @@ class ItemStarted(Struct):
 class ItemFinished(Struct):
     queue: str
     items: list[FinishedItem]
+
+
+class ItemColumns(Struct, omit_defaults=True):
+    """The data of those three between the services, which is a fifth of the size.
+
+    A column that would hold only nulls may be left out.
+    """
+
+    queue: str
+    ids: Sequence[int] = ()
+    keys: Sequence[str | None] | None = None
+    references: Sequence[str | None] | None = None
+    statuses: Sequence[Status] | None = None
+    """Left out of an `ItemFinished`: all were successful."""
+    error_types: Sequence[ErrorType | None] | None = None
+    job_id: int | None = None
+
+    def as_event(self, name: str) -> ItemAdded | ItemStarted | ItemFinished:
+        known = self.ids, self.keys or repeat(None), self.references or repeat(None)
+        if name == ItemAdded.__name__:
+            return ItemAdded(self.queue, list(map(ItemRef, *known, strict=False)))
+        if name == ItemStarted.__name__:
+            return ItemStarted(self.queue, list(map(ItemRef, *known, strict=False)), self.job_id)
+        statuses = self.statuses or ["successful"] * len(self.ids)
+        retried = [status == "retried" for status in statuses]
+        how = statuses, self.error_types or repeat(None), retried
+        return ItemFinished(self.queue, list(map(FinishedItem, *known, *how, strict=False)))
+
+
+ITEM_EVENTS = tuple(event.__name__ for event in (ItemAdded, ItemStarted, ItemFinished))
 
 
 class ItemsReady(Struct):

@@ -159,7 +159,7 @@ class Report(Body):
 
     id: Id
     status: Literal["successful", "failed", "postponed"]
-    claim: Label | None = None
+    claim: str | None = None  # Checked with the rest of the report: a pattern here is slow.
     output: Raw = _document(NULL)
     error: Failure | None = None
     follow_ups: list[FollowUp] = []

@@ -34,9 +34,10 @@ class Change:
     topics: set[str] = field(default_factory=set)
     lines: list[tuple[str, About, dict[str, Any]]] = field(default_factory=list)
 
-    def emit(self, about: About, event: Struct) -> None:
+    def emit(self, about: About, event: Struct, kind: type[Struct] | None = None) -> None:
+        """`kind` names an event whose data travels in another form."""
         traceparent = about.traceparent or new_traceparent()
-        self.events.append((type(event).__name__, *about[:3], traceparent, encode(event)))
+        self.events.append(((kind or type(event)).__name__, *about[:3], traceparent, encode(event)))
 
     def wake(self, topic: str) -> None:
         self.topics.add(topic)

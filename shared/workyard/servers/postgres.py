@@ -22,6 +22,8 @@ _TUNING = """
 max_connections = 300
 shared_buffers = 256MB
 max_wal_size = 2GB
+# Reusing a log file is much cheaper than making one.
+min_wal_size = 512MB
 # Queue tables fill with dead rows in seconds.
 autovacuum_naptime = 10s
 # Compiling takes longer than any query it would speed up.

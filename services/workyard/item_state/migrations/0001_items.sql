@@ -39,7 +39,7 @@ CREATE TABLE item (
     key text COLLATE "C",
     reference text COLLATE "C",
     sent_digest bytea,  -- set when the payload is corrected: a repeated add is compared with it
-    payload json NOT NULL,
+    payload text NOT NULL,  -- JSON, checked before it gets here; `json` would parse it again
     PRIMARY KEY (queue_id, id)
 );
 
