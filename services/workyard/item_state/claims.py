@@ -164,7 +164,8 @@ class Session:
             Item(
                 id_, queue, folder, "in_progress", Raw(payload), key, reference, priority,
                 defer_until, deadline, created_at, retry_of, retry_number, chain or [id_],
-                "in_progress", NULL, f"{id_}.{nonce}", now, user, job_id, None, None, None, "none", None, None, queue_id,
+                "in_progress", NULL, f"{id_}.{nonce}", now, user, job_id,
+                None, None, None, "none", None, None, queue_id,
             )
             for id_, payload, key, reference, priority, defer_until, deadline, created_at,
                 retry_of, retry_number, chain in exchange.taken

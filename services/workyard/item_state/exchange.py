@@ -199,8 +199,8 @@ STATEMENT = f"""
         INSERT INTO outbox (tenant_id, folder_id, subject, traceparent, type, data)
         SELECT tenant_id, folder_id, name, $7, event.* FROM ({_EVENTS}) AS event, q
     )
-    SELECT t.id, textsend(i.payload), t.key, t.reference, t.priority::text, t.defer_until, t.deadline,
-           i.created_at, i.retry_of, t.retry_number,
+    SELECT t.id, textsend(i.payload), t.key, t.reference, t.priority::text, t.defer_until,
+           t.deadline, i.created_at, i.retry_of, t.retry_number,
            CASE WHEN i.first_id IS NOT NULL THEN i.first_id || ARRAY(
                SELECT id FROM item WHERE first_id = i.first_id ORDER BY retry_number) END
     FROM (SELECT * FROM taken ORDER BY (deadline IS NULL), priority, deadline, id) AS t,
