@@ -8,6 +8,9 @@ import pytest
 from tests.support.deployment import Deployment
 from workyard.servers import Postgres, RabbitMQ, running
 
+# A run that was started in the background ignores Ctrl-C, and so would every process under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 def pytest_addoption(parser):
     parser.addoption(

@@ -36,7 +36,8 @@ async def test_a_restored_dump_runs_nothing_on_hold_and_then_carries_on(
 
     async with Deployment(*servers, tmp_path_factory.mktemp("restored")) as restored:
         restored.secret = deployment.secret
-        run(tool("pg_restore"), "--single-transaction", "--dbname", restored.database_url, dump)
+        options = ("--single-transaction", "--clean", "--if-exists")
+        run(tool("pg_restore"), *options, "--dbname", restored.database_url, dump)
         server = await restored.serve("all", hold=True)
         new = Api(restored, old.key, "default")
         await run_runner(new, "office")

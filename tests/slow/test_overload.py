@@ -114,3 +114,12 @@ async def test_an_oversized_or_unauthorised_body_is_refused_before_it_is_sent(bu
         head = await reader.readuntil(b"\r\n\r\n")
         assert json.loads(await reader.readuntil(b"}"))["status"] == status, head
         writer.close()
+
+
+async def test_an_upload_that_stalls_gives_its_room_back(deployment):
+    await deployment.serve("gateway", "item-state", silence_limit=2)
+    admin = await deployment.tenant("default")
+    for method, path in [("POST", "/queues/q/items/batch"), ("PUT", "/queues/q")]:
+        reader, writer = await open_request(admin, method, path, 2**24)
+        assert b"request_stalled" in await asyncio.wait_for(reader.readuntil(b"}"), 30)
+        writer.close()

@@ -181,3 +181,33 @@ async def test_only_its_author_changes_a_comment(uipath, yard):
     assert await uipath.column(history, "Text") == ["second"]
     await uipath.ok("DELETE", path)
     assert await uipath.column("QueueItemComments", "Text") == []
+
+
+async def test_a_known_key_starts_no_second_transaction(uipath):
+    body = {
+        "transactionData": {"Name": "invoices", "SpecificContent": {}, "Key": str(uuid.uuid4())}
+    }
+    replies = [await uipath.call("POST", "Queues/^StartTransaction", body) for _ in range(2)]
+    assert [reply.status for reply in replies] == [200, 409]
+
+
+async def test_an_empty_exception_does_not_turn_a_postponement_into_a_failure(uipath):
+    await uipath.add()
+    item, empty = await uipath.start(), {"Reason": None}
+    await uipath.report(item, DeferDate="2099-01-01T00:00:00Z", ProcessingException=empty)
+    assert await uipath.column("QueueItems", "Status") == ["New"]
+
+
+async def test_a_stale_row_version_changes_nothing_whatever_the_folder(uipath):
+    item = await uipath.add()
+    stale = {"Id": item["Id"], "RowVersion": "AAAA"}
+    elsewhere = Orchestrator(uipath.api, headers={})
+    await elsewhere.ok("POST", "QueueItems/^DeleteBulk", {"queueItems": [stale]})
+    reply = await uipath.call("PUT", f"QueueItems({item['Id']})", stale | {"Priority": "Low"})
+    assert (reply.status, await uipath.column("QueueItems", "Status")) == (409, ["New"])
+
+
+async def test_a_put_that_omits_unique_references_keeps_them(uipath):
+    queue = await uipath.api.put("/queues/invoices", unique_reference=True)
+    await uipath.ok("PUT", f"QueueDefinitions({queue['id']})", {"Name": "invoices"})
+    assert (await uipath.api.get("/queues/invoices"))["unique_reference"]

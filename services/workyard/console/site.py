@@ -1,6 +1,5 @@
 """What all requests share: templates, static files, cookies and one pool of connections."""
 
-import copy
 import hashlib
 from pathlib import Path
 from typing import Any
@@ -50,10 +49,7 @@ class Site:
         self._templates.globals |= {"static": static, "new_request_id": new_request_id}
 
     def transport_for(self, key: str) -> Transport:
-        """A shallow copy shares the connections."""
-        transport = copy.copy(self._transport)
-        transport.key = key
-        return transport
+        return self._transport.for_key(key)
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
         return HTMLResponse(self._templates.get_template(f"{template}.html").render(values), status)

@@ -38,7 +38,7 @@ def expect(service: Service, lease: float) -> None:
 async def abandon_silent_items(service: Service) -> float | None:
     _next_check(service)[0] = time.monotonic() + service.config.sleep_cap
     steady_since = await service.directory.steady_since(service.db)
-    if steady_since is None:
+    if steady_since is None or service.config.hold:
         return service.config.directory_interval
     clock = steady_since, service.config.outage_grace
     seconds: float | None = await service.db.fetchval(

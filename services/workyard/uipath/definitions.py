@@ -8,7 +8,7 @@ from workyard.contracts.addresses import path
 from workyard.contracts.calendars import Calendar, CalendarSpec
 from workyard.contracts.errors import ConflictError
 from workyard.contracts.jobs import Process
-from workyard.contracts.models import Model
+from workyard.contracts.models import KEPT_WHEN_OMITTED, Model
 from workyard.contracts.queues import Queue, QueueSpec
 from workyard.contracts.values import MINUTE, check_name, name_key
 from workyard.uipath import settings
@@ -21,7 +21,6 @@ from workyard.uipath.visit import Visit
 endpoints = Endpoints()
 
 # UiPath has no field for these, or may leave it out. Sent back, they could undo a change since.
-_SWITCHES = ("paused", "enabled", "dates")
 
 
 def whole(number: float) -> float:
@@ -92,7 +91,9 @@ def kept_settings(body: Fields, current: Any, spec: type[Model]) -> Settings:
     """What a PUT starts from, so that the settings which UiPath lacks survive it."""
     if name_key(body.text("Name") or current.name) != name_key(current.name):
         raise unsupported("changing a Name")
-    return {name: getattr(current, name) for name in spec.model_fields if name not in _SWITCHES}
+    return {
+        name: getattr(current, name) for name in spec.model_fields if name not in KEPT_WHEN_OMITTED
+    }
 
 
 async def save(visit: Visit, entity: Entity[Any], name: str, spec: Settings) -> Shown:
@@ -121,9 +122,12 @@ def _editable(
         await visit.call("DELETE", entity.path + path((await entity.with_id(visit, id)).name))
 
 
-def _read_queue(body: Fields, _current: Queue | None) -> Settings:
+def _read_queue(body: Fields, current: Queue | None) -> Settings:
     body.refuse(*settings.UNSUPPORTED_IN_QUEUE)
-    return settings.of_queue(body)
+    wanted = settings.of_queue(body)
+    if current and body.get("EnforceUniqueReference", bool) is None:
+        wanted["unique_reference"] = current.unique_reference  # It guards against doubles.
+    return wanted
 
 
 def _read_calendar(body: Fields, current: Calendar | None) -> Settings:

@@ -12,7 +12,7 @@ from msgspec import Raw
 
 from workyard.contracts.addresses import path
 from workyard.contracts.documents import decode, encode
-from workyard.contracts.errors import ForbiddenError
+from workyard.contracts.errors import ConflictError, ForbiddenError
 from workyard.contracts.filters import AllOf, Comparison, write_condition
 from workyard.contracts.item_admin import HistoryEntry
 from workyard.contracts.items import PRIORITIES, Item, ReviewStatus, Status
@@ -152,6 +152,8 @@ async def change_item(visit: Visit, id: int) -> Shown:
     """Clients send the whole item back, so only what differs is asked for."""
     body, item = await visit.body(), await find(visit, id)
     body.refuse("RiskSlaDate")
+    if body.text("RowVersion") not in (None, row_version(item)):
+        raise ConflictError("item_changed", f"Item {id} has changed. Read it again.")
     for name, value in {"Reference": item.reference, "Progress": item.progress}.items():
         if body.text(name) not in (None, value):
             raise unsupported(f"changing an item's {name} with PUT")

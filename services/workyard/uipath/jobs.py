@@ -132,6 +132,10 @@ async def start_jobs(visit: Visit) -> Shown:
     process = await release_of(visit, start)
     check_runtime(start, process)
     count = start.get("JobsCount", int) or start.get("NoOfRobots", int) or 1
+    if not start.in_use(["RobotIds", "MachineRobots"]):
+        wants_none = start.get("JobsCount", int) == 0 and not start.get("NoOfRobots", int)
+        if wants_none or (start.text("Strategy") or "").lower() == "specific":
+            raise invalid("This would start no job: give a JobsCount above 0, or name robots.")
     wanted = settings.of_start(start) | {"count": count, "target": await target_of(visit, start)}
     started = decode(await visit.once(path("processes", process.name, "jobs"), wanted), Listed)
     jobs = await JOB.show(visit, [JOB.read(job) for job in started.items])

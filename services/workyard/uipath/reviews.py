@@ -26,7 +26,8 @@ async def _current_and_stale(visit: Visit, body: Fields) -> tuple[list[int], lis
     items = await ITEM.having(
         visit, "id", [item_id for item_id, version in seen.items() if version]
     )
-    stale = [item.id for item in items if row_version(item) != seen[item.id]]
+    current = {item.id: row_version(item) for item in items}
+    stale = [item_id for item_id, sent in seen.items() if sent and current.get(item_id) != sent]
     return [item_id for item_id in seen if item_id not in stale], stale
 
 

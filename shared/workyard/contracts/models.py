@@ -150,3 +150,6 @@ class ListQuery(BaseModel):
 
 
 NameFilter = Annotated[Text, AfterValidator(values.name_key)] | None
+
+KEPT_WHEN_OMITTED = frozenset({"paused", "enabled", "dates"})
+"""What operators change during an incident. A definition that leaves it out does not undo it."""

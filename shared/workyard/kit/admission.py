@@ -12,7 +12,7 @@ from workyard.kit.shares import Share
 _REQUESTS = 3000  # per tenant; long polls count too
 _TENANT_BYTES = 2 * limits.MESSAGE_BYTES + 4 * limits.MIB
 _ALL_BYTES = 3 * limits.MESSAGE_BYTES + 8 * limits.MIB
-_SMALL_BYTES = 4096  # These are bounded by their number.
+SMALL_BYTES = 4096  # These are bounded by their number.
 _LONGEST_WAIT = 2
 _KEPT_FOR_OTHERS = 3
 
@@ -35,7 +35,7 @@ class Admission:
         """Enter before the body, of `size` bytes, is read."""
         if tenant_id not in self._loads:
             self._loads[tenant_id] = _Load(Share(self._share))
-        load, size = self._loads[tenant_id], size if size > _SMALL_BYTES else 0
+        load, size = self._loads[tenant_id], size if size > SMALL_BYTES else 0
         is_full = load.size + size > _TENANT_BYTES or self._size + size > _ALL_BYTES
         if is_full or load.requests >= _REQUESTS or load.share.longest_wait > _LONGEST_WAIT:
             detail = "Workyard has more requests than it can take. Try again in a second."

@@ -1,5 +1,6 @@
 """FastAPI routes that keep users' documents exact and refuse what they do not know."""
 
+import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import cached_property, wraps
@@ -10,13 +11,13 @@ from fastapi.routing import APIRoute
 from msgspec import Struct
 from pydantic import BaseModel
 from starlette.convertors import IntegerConvertor, register_url_convertor
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from workyard.contracts import limits
 from workyard.contracts.addresses import API
 from workyard.contracts.documents import decode_fields
-from workyard.contracts.errors import InvalidError, did_you_mean
-from workyard.kit import problems
+from workyard.contracts.errors import InvalidError, UnavailableError, did_you_mean
+from workyard.kit import admission, problems
 from workyard.kit.access import Guard, identify_peer
 from workyard.kit.replies import reply
 
@@ -39,6 +40,23 @@ def _body_size(request: Request) -> int:
     if length := request.headers.get("content-length"):
         return int(length)
     return limits.MESSAGE_BYTES if "transfer-encoding" in request.headers else 0
+
+
+def _impatient(request: Request, seconds: float) -> Request:
+    """Room is kept for a body from its first byte, so one that stalls has to give it back."""
+    limit: float | None = seconds
+
+    async def receive() -> Message:
+        nonlocal limit
+        try:
+            message = await asyncio.wait_for(request.receive(), limit)
+        except TimeoutError:
+            raise UnavailableError("request_stalled", "The body stopped arriving.") from None
+        if not message.get("more_body"):
+            limit = None
+        return message
+
+    return Request(request.scope, receive)
 
 
 def _replying(endpoint: Callable[..., Awaitable[Any]], status: int) -> Callable[..., Any]:
@@ -100,8 +118,10 @@ class Route(APIRoute):
                     raise InvalidError("invalid_request", detail)
                 if guard is None:
                     return await serve(request)
-                admission = request.app.state.service.admission
-                with admission.serving(caller.tenant_id, _body_size(request)):
+                service, size = request.app.state.service, _body_size(request)
+                if size > admission.SMALL_BYTES:
+                    request = _impatient(request, service.config.silence_limit)
+                with service.admission.serving(caller.tenant_id, size):
                     return await serve(request)
             except Exception as error:
                 return problems.respond(error)

@@ -20,7 +20,7 @@ app = Noun()
     epilog=examples("import-uipath queues.json triggers.json releases.json > workyard.yaml"),
 )
 def import_uipath(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", exists=True, dir_okay=False)],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
     folder: Annotated[
         str | None, typer.Option(metavar="NAME", help="Take this folder's. Default: the files'.")
     ] = None,
@@ -36,6 +36,8 @@ def import_uipath(
         try:
             with path.open("rb") as file, TextFile(file, encoding).reading() as text:
                 imported.read(path.name, text.read())
+        except OSError as error:
+            raise InvalidError("unreadable_file", f"{path}: {error.strerror}.") from None
         except WorkyardError as error:
             detail = error.detail.replace("The body", "It")
             raise InvalidError(error.code, f"{path}: {detail}") from None

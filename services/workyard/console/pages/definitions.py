@@ -12,11 +12,11 @@ from workyard.console.visit import Visit
 from workyard.contracts.addresses import path
 from workyard.contracts.documents import decode_fields
 from workyard.contracts.errors import ConflictError, InvalidError, NotFoundError, WorkyardError
+from workyard.contracts.models import KEPT_WHEN_OMITTED
 
 pages = Pages()
 
 _NAME = Field("name", "Name", required=True)
-_KEPT_BY_THE_API = frozenset({"paused", "enabled", "dates"})
 
 
 def _form(kind: Kind, visit: Visit) -> Form:
@@ -60,7 +60,9 @@ async def _beyond_the_form(kind: Kind, visit: Visit) -> dict[str, Any]:
     """The settings that the form lacks, and that the API's PUT would reset."""
     shown = {field.name.partition(".")[0] for field in kind.fields}
     stored = await _stored(kind, visit)
-    return {name: stored[name] for name in kind.spec.model_fields.keys() - shown - _KEPT_BY_THE_API}
+    return {
+        name: stored[name] for name in kind.spec.model_fields.keys() - shown - KEPT_WHEN_OMITTED
+    }
 
 
 async def _check_unused(kind: Kind, visit: Visit, name: str) -> None:

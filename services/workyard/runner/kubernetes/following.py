@@ -79,7 +79,8 @@ class Follower:
 
     async def _give_up(self, seconds: float) -> Outcome:
         await asyncio.sleep(seconds)
-        await self._list()  # The watch may be behind, after an outage.
+        if not verdicts.has_started(self._pod):
+            await self._list()  # The watch may be behind, after an outage.
         if verdicts.has_started(self._pod):
             return await self._end()
         why = verdicts.why_not_started(self._pod)
