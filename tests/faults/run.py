@@ -115,7 +115,7 @@ async def _unsettled(db, ledger, broken):
     )
     finished = await db.fetchval("SELECT count(*) FROM outcome WHERE ended_as IS NOT NULL")
     if broken:  # Its one process keeps the order, so what is missing before the last is lost.
-        newest = "SELECT true FROM item WHERE payload->>'serial' = $1"
+        newest = "SELECT true FROM item WHERE payload::json->>'serial' = $1"
         has_arrived = await db.fetchval(newest, str(max(ledger.sent)))
         return [] if has_arrived and last_added in ledger.heard["ItemFinished"] else ["the last"]
     return [

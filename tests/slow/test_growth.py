@@ -43,7 +43,7 @@ async def let_months_pass(db):
         ONE_ROW_PER_DEFINITION - {"counter"} | KEPT_BY_CHOICE | SELDOM_FILLED,
     ):
         await db.execute(
-            f'UPDATE "{schema}"."{table}" SET "{column}" = "{column}" - interval \'40 days\' '
+            f'UPDATE "{schema}"."{table}" SET "{column}" = clock_timestamp() - interval \'40 days\' '
             f"WHERE \"{column}\" > now() - interval '1 day'"
         )
 
@@ -57,8 +57,8 @@ async def one_round(admin):
     await admin.post(f"/items/{added['id']}/comments", text="A comment.")
     held = []
     while len(held) < 2:
-        orders = await admin.post("/machines/m/poll", wait=5, **identity)
-        held = orders["start"]
+        listed = [{"id": job["id"], "state": "running"} for job in held]
+        held += (await admin.post("/machines/m/poll", wait=5, jobs=listed, **identity))["start"]
     as_job = queue.by(Api(admin.deployment, held[0]["key"], admin.tenant))
     for _ in range(2):
         [item] = await as_job.claim(request_id=unique("request"))

@@ -58,6 +58,11 @@ def describe(app: FastAPI) -> dict[str, Any]:
                     "description": meaning,
                     "content": content(Problem, problems.MEDIA_TYPE),
                 }
+            unreadable = "Not readable as HTTP, as with a URL of more than 64 KiB"
+            responses["400"] = {
+                "description": unreadable,
+                "content": responses["4XX"]["content"] | {"text/plain": {}},
+            }
     # Such names come from generic types, as in Page_Job_ and Item_Raw_.
     text = re.sub(r'(?<=["/])([A-Z][a-z]+)_(\w+)_(?=")', _plain_name, json.dumps(document))
     return dict(json.loads(text))
