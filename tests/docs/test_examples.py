@@ -6,11 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
 
+from tests.cli.test_manners import every_command
 from tests.items.queue_api import QueueApi
 from tests.support.deployment import clean_environment
-from workyard.cli.main import app
 
 ROOT = Path(__file__).parents[2]
 INTERPRETERS = {"python": (sys.executable, "-c"), "sh": ("sh", "-ec")}
@@ -73,13 +72,10 @@ def test_every_command_in_the_docs_exists_with_its_options():
         r"^(?:\$ )?(?:\.venv/bin/)?workyard ([^#|>\n]*)", "\n".join(blocks), re.MULTILINE
     )
     assert len(lines) > 10
+    commands = dict(every_command())
     for line in lines:
-        command, words = typer.main.get_command(app), line.split()
-        while words and not words[0].startswith("-") and hasattr(command, "list_commands"):
-            command = command.get_command(
-                command.make_context("", ["--"], resilient_parsing=True), words.pop(0)
-            )
-            assert command, line
+        words = line.split()
+        command = commands.get(" ".join(words[:2])) or commands[words[0]]
         known = {
             "--help",
             *(name for each in command.params for name in each.opts + each.secondary_opts),

@@ -42,9 +42,11 @@ async def let_months_pass(db):
         "AND data_type LIKE 'timestamp%' AND table_name <> ALL ($1)",
         ONE_ROW_PER_DEFINITION - {"counter"} | KEPT_BY_CHOICE | SELDOM_FILLED,
     ):
+        # A counter first becomes a count of its minute, which then has to go too.
+        age = "5 minutes" if table == "counter" else "40 days"
         await db.execute(
-            f'UPDATE "{schema}"."{table}" SET "{column}" = clock_timestamp() - interval \'40 days\' '
-            f"WHERE \"{column}\" > now() - interval '1 day'"
+            f"""UPDATE "{schema}"."{table}" SET "{column}" = clock_timestamp() - interval '{age}'
+                WHERE "{column}" > now() - interval '{age}' / 2"""
         )
 
 
@@ -93,7 +95,8 @@ async def test_every_table_returns_to_its_size_once_retention_has_passed(deploym
             left = await sizes(db)
             filled.update(left)
             still_growing[:] = [table for table in left if table[1] not in ONE_ROW_PER_DEFINITION]
-            return not still_growing and left
+            is_folded = left.get(("item_state", "counter")) == 1
+            return not still_growing and is_folded and left
 
         for _ in range(2):
             await one_round(admin)
