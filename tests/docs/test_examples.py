@@ -6,10 +6,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
-from tests.cli.test_manners import every_command
 from tests.items.queue_api import QueueApi
 from tests.support.deployment import clean_environment
+from workyard.cli.main import app
 
 ROOT = Path(__file__).parents[2]
 INTERPRETERS = {"python": (sys.executable, "-c"), "sh": ("sh", "-ec")}
@@ -72,10 +73,12 @@ def test_every_command_in_the_docs_exists_with_its_options():
         r"^(?:\$ )?(?:\.venv/bin/)?workyard ([^#|>\n]*)", "\n".join(blocks), re.MULTILINE
     )
     assert len(lines) > 10
-    commands = dict(every_command())
+    root = get_command(app)
+    context = root.make_context("workyard", [], resilient_parsing=True)
     for line in lines:
-        words = line.split()
-        command = commands.get(" ".join(words[:2])) or commands[words[0]]
+        _, command, words = root.resolve_command(context, line.split())
+        if verbs := getattr(command, "commands", None):
+            command = verbs[words[0]]
         known = {
             "--help",
             *(name for each in command.params for name in each.opts + each.secondary_opts),
