@@ -86,6 +86,10 @@ class Injector:
                 own = senseless_event(event, self._cluster.admin.tenant_id)
                 for body in (b"not JSON", own, senseless_event(event, _NO_TENANT)):
                     await broker.publish(topology.PRIVATE_EXCHANGE, key, body, POISON)
+                if event == "Audited":  # The others may be in a queue that a fault deletes.
+                    self._ledger.poison.add(
+                        json.loads(own)[0]["id"].replace(POISONED_EVENT, POISON)
+                    )
 
 
 def senseless_event(event, tenant_id):

@@ -12,6 +12,7 @@ from tests.faults.cluster import BULK, TRIGGERED, Cluster
 from tests.faults.injector import Injector
 from tests.faults.ledger import Ledger, Stored
 from tests.faults.load import Broker, Load
+from tests.faults.schedule import TARGETS
 from tests.support.waiting import until
 from workyard.client import AsyncClient
 
@@ -35,7 +36,7 @@ class Report(NamedTuple):
 
 
 async def run(deployment, rounds, *, seed, items, broken=None, say=lambda _line: None):
-    ledger = Ledger(planned_faults={fault.kind for faults in rounds for fault in faults})
+    ledger = Ledger(planned_faults=set() if broken else set(TARGETS))
     async with AsyncExitStack() as stack:
         cluster = Cluster(deployment, stack)
         await cluster.start(broken)

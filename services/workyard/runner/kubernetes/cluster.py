@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import structlog
+
 from workyard.contracts.errors import ForbiddenError
 from workyard.contracts.runners import Assignment
 from workyard.runner.execution import Controls, JobError, Outcome, Run, Ticket
@@ -14,6 +16,8 @@ from workyard.runner.job_log import JobLog
 from workyard.runner.kubernetes.api import Api, Object, RefusedError
 from workyard.runner.kubernetes.following import Follower
 from workyard.runner.kubernetes.objects import PREFIX, RUNNER_LABEL, Origin, objects_for, ticket_of
+
+log = structlog.get_log()
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,10 @@ class Cluster:
 
     async def remove(self, job_id: int) -> None:
         if name := self._names.pop(job_id, None):
-            await self._api.call("DELETE", f"jobs/{name}", propagationPolicy="Background")
+            try:
+                await self._api.call("DELETE", f"jobs/{name}", propagationPolicy="Background")
+            except RefusedError as error:  # One Job that stays must not end the others' runner.
+                log.warning("kubernetes.job_left", job_id=job_id, detail=str(error))
 
     async def _start(self, assignment: Assignment) -> Object:
         # Ids repeat after a restore from a backup.
