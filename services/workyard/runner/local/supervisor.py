@@ -97,9 +97,15 @@ def _start(launch: Launch) -> subprocess.Popen[bytes]:
             stderr=sys.stderr,
             **host_os.start_options(program, launch["env"], user),
         )
-    except FileNotFoundError:
-        raise _StartError(f"The program {program!r} was not found on the runner's host.") from None
     except OSError as error:
+        # A folder on PATH that this user cannot enter makes a missing program look forbidden.
+        is_missing = os.sep not in program and not shutil.which(
+            program, os.F_OK, launch["env"].get("PATH")
+        )
+        if is_missing or isinstance(error, FileNotFoundError):
+            raise _StartError(
+                f"The program {program!r} was not found on the runner's host."
+            ) from None
         raise _StartError(f"The program {program!r} cannot be run: {error.strerror}.") from None
 
 
