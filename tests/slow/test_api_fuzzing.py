@@ -41,7 +41,8 @@ def aim(case, world, receiver_url, *, at_the_world):  # noqa: F811
             values["wait"] = 0
     if "url" in body:
         body["url"] = receiver_url  # Nothing may be sent to an address that was made up.
-    if at_the_world:
+    # A random id could be that of the key in use, and every later request would be refused.
+    if at_the_world or "/keys/" in case.operation.path:
         (case.query or {}).pop("folder", None)
         for name in case.path_parameters or {}:
             kind = case.operation.path.split("/")[3]
@@ -85,4 +86,5 @@ async def test_no_request_causes_a_fault_or_an_undescribed_reply(shared, world, 
     for operation in sorted(operations, key=lambda each: each.method.upper() == "DELETE"):
         await asyncio.to_thread(fuzz, operation)
     assert not failures, "\n".join(f"{label} {text}" for label, text in failures.items())
+    assert (await world.admin.get("/me"))["role"] == "admin"
     assert statuses >= {200, 201, 204, 404, 409, 422}

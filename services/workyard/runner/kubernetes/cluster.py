@@ -17,7 +17,7 @@ from workyard.runner.kubernetes.api import Api, Object, RefusedError
 from workyard.runner.kubernetes.following import Follower
 from workyard.runner.kubernetes.objects import PREFIX, RUNNER_LABEL, Origin, objects_for, ticket_of
 
-log = structlog.get_log()
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
