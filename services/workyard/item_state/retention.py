@@ -29,15 +29,8 @@ _OF_A_QUEUE = (
 
 
 async def _delete_all(service: Service, table: str, condition: str, argument: int) -> None:
-    statement = f"""
-        WITH gone AS (
-            DELETE FROM {table} WHERE ctid = ANY (ARRAY(
-                SELECT ctid FROM {table} WHERE {condition} LIMIT {_AT_ONCE} FOR UPDATE SKIP LOCKED))
-            RETURNING 1)
-        SELECT count(*) FROM gone
-        """
-    while await service.db.fetchval(statement, argument) == _AT_ONCE:
-        pass
+    rows = f"SELECT ctid FROM {table} WHERE {condition} FOR UPDATE SKIP LOCKED"
+    await database.delete_in_rounds(service.db, table, rows, argument, at_once=_AT_ONCE)
 
 
 async def forget_old_records(service: Service) -> None:

@@ -143,6 +143,19 @@ async def lock(db: Connection, *names: str) -> None:
     )
 
 
+async def delete_in_rounds(
+    db: Database, table: str, select: str, *arguments: Any, at_once: int
+) -> None:
+    """Delete the rows whose `ctid` the query selects, each round in a transaction of its own."""
+    statement = f"""
+        WITH gone AS (
+            DELETE FROM {table} WHERE ctid = ANY (ARRAY({select} LIMIT {at_once})) RETURNING 1)
+        SELECT count(*) FROM gone
+        """
+    while await db.fetchval(statement, *arguments) == at_once:
+        pass
+
+
 def columns(rows: list[tuple[Any, ...]], width: int) -> list[tuple[Any, ...]]:
     """Turn rows into one array per column, for `unnest`."""
     return list(zip(*rows, strict=True)) or [()] * width
